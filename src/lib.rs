@@ -18,4 +18,5 @@ pub mod restore;
 pub mod save;
 pub mod service;
 pub mod settings;
+pub mod threads;
 pub mod web;

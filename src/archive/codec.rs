@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::damage::Altered;
 use crate::model::{Digest, Message};
 
-const SMALLEST_PACKED: usize = 4 << 10;
+const SMALLEST_PACKED: usize = 8 << 10;
 pub const LARGEST_PACKED: usize = 1 << 20;
 /// The one byte that MessagePack never uses. Then come the length, as a little-endian `u32`, and an LZ4 block.
 const PACKED: u8 = 0xc1;

@@ -69,9 +69,10 @@ impl Merged {
         let mut offers = gather_offers(&witnesses, shown);
         drop_migrated_twins(&mut offers, &manifest);
         let listed: HashSet<&str> = manifest.iter().map(|listed| listed.id.as_str()).collect();
-        let new = offers.keys().filter(|id| !listed.contains(id.as_str()));
-        let new: Vec<_> = new.map(|id| Listed::new(id.clone())).collect();
-        manifest.extend(new);
+        let mut new: Vec<_> = offers.keys().filter(|id| !listed.contains(id.as_str())).cloned().collect();
+        // Ids rise with time, so this leaves the sorting of whole messages next to nothing to move.
+        new.sort_unstable();
+        manifest.extend(new.into_iter().map(Listed::new));
 
         let mut remasked = false;
         let mut merged = Vec::with_capacity(manifest.len());

@@ -63,7 +63,10 @@ impl Archive {
         let connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(48);
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216")?;
+        // Every writer waits for a checkpoint, so those are kept short.
+        connection.execute_batch(
+            "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 16777216",
+        )?;
         let archive = Self { connection, path: path.to_owned(), file: damage::file_at(path) };
         if archive.format()? < MIGRATIONS.len() {
             archive.migrate()?;
@@ -91,7 +94,7 @@ impl Archive {
         // SQLite does not wait for its turn to change the journal mode.
         let turn = files::lock_file(&self.path.with_extension("create.lock"))?;
         turn.lock()?;
-        self.connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
+        self.connection.execute_batch("PRAGMA page_size = 32768; PRAGMA journal_mode = WAL")?;
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         for script in &MIGRATIONS[self.format()?..] {
             transaction.execute_batch(script)?;

@@ -10,7 +10,7 @@ use std::{
     fs,
     io::ErrorKind,
     path::{Path, PathBuf},
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Condvar, Mutex, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -23,7 +23,7 @@ use super::{
     folder::{self, Name},
     tables::Edition,
 };
-use crate::{files, model::Time};
+use crate::{files, model::Time, threads::lock};
 
 /// Change it when [`Summary`] or its meaning changes. Version 1 is Wiretap's own cache.
 const CACHE_VERSION: u32 = 2;
@@ -127,11 +127,6 @@ pub struct Index {
     totals: Mutex<HashMap<String, Total>>,
     sweep: Mutex<Sweep>,
     sweep_wanted: Condvar,
-}
-
-/// For what is only a cache, and so still usable after a panic.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Index {

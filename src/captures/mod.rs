@@ -21,7 +21,7 @@ mod shallow;
 mod summary;
 mod tables;
 
-pub use index::{Capture, Index, Listed, Progress, Total, lock};
+pub use index::{Capture, Index, Listed, Progress, Total};
 pub use mask::Masker;
 pub use prices::{Cost, Prices};
 pub use record::Recorder;

@@ -22,13 +22,17 @@ use super::{
 use crate::{
     opencode::{Place, Stamp, credentials::Project},
     problem::{self, Problem},
-    save::{Mode, Pass, Saver, Unchecked, Work},
+    save::{Deadline, Mode, Pass, Saver, Unchecked, Work},
 };
 
-/// The backlog and the sweep give way to live turns this often.
-const BACKLOG_SLICE: Duration = Duration::from_millis(150);
-/// While a turn is under way, as its end is noticed only between slices.
-const BUSY_SLICE: Duration = Duration::from_millis(50);
+/// A slice of the backlog ends when something else calls, but a stream of calls must not stop the work.
+const SHORTEST_SLICE: Duration = Duration::from_millis(50);
+/// Other processes get their turn between slices.
+const LONGEST_SLICE: Duration = Duration::from_secs(1);
+/// Nothing of the backlog is begun this near to a live turn's save, which would wait for all of a large conversation.
+const CLEARANCE: Duration = Duration::from_millis(200);
+/// What happened during a slice counts as up to this old, so that its wait for quiet does not start late.
+const MOST_UNSEEN: Duration = Duration::from_millis(150);
 const SWEEP_SLICE: Duration = Duration::from_millis(10);
 /// Commits this soon after a session's activity are taken to be part of it.
 const AFTERMATH: Duration = Duration::from_secs(1);
@@ -36,6 +40,7 @@ const AFTERMATH: Duration = Duration::from_secs(1);
 const RETRY_AFTER_ERROR: Duration = Duration::from_secs(5);
 const RETRY_WHEN_BUSY: Duration = Duration::from_millis(50);
 const LONGEST_QUIET_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_FLUSH: Duration = Duration::from_secs(10);
 /// The `.env` files of this many projects, the latest, are watched. Those of the others wait for a survey.
 const WATCHED_PROJECTS: usize = 3;
 
@@ -58,6 +63,8 @@ pub struct Engine {
     /// Of the files with the user's keys, at the last look.
     keys: Stamp,
     last_activity: Option<Instant>,
+    /// How long the backlog has kept us from looking.
+    unseen: Duration,
     not_before: Instant,
     has_worked: bool,
     log: Log,
@@ -80,6 +87,7 @@ impl Engine {
             projects: Vec::new(),
             keys: Stamp::default(),
             last_activity: None,
+            unseen: Duration::ZERO,
             not_before: now,
             has_worked: false,
             log: Log::default(),
@@ -117,6 +125,11 @@ impl Engine {
         self.backlog.len()
     }
 
+    /// Whether a slice of the backlog has run since the last look.
+    pub fn has_been_away(&self) -> bool {
+        !self.unseen.is_zero()
+    }
+
     /// Says whether anything has been committed.
     pub fn poll(&mut self, now: Instant) -> bool {
         let news = match self.watcher.poll(now) {
@@ -127,8 +140,9 @@ impl Engine {
                 return true;
             }
         };
+        let began = now.checked_sub(std::mem::take(&mut self.unseen).min(MOST_UNSEEN)).unwrap_or(now);
         for (session, activity) in &news.activity {
-            self.schedule.note(session, *activity, now);
+            self.schedule.note(session, *activity, began);
             self.last_activity = Some(now);
         }
         if news.committed {
@@ -141,19 +155,24 @@ impl Engine {
 
     /// When there is next something to do.
     pub fn next_due(&self) -> Option<Instant> {
-        let has_work = !self.backlog.is_empty() || !self.unchecked.is_empty();
+        let has_work = self.backlog_may_go_on() || !self.unchecked.is_empty();
         let due =
             [self.schedule.next_due(), self.survey.due, self.sweep.due, has_work.then_some(self.not_before)];
         due.into_iter().flatten().min().map(|due| due.max(self.not_before))
     }
 
-    /// Does one slice of whatever is due.
-    pub fn work(&mut self, now: Instant) {
+    fn backlog_may_go_on(&self) -> bool {
+        !self.backlog.is_empty()
+            && self.schedule.next_due().is_none_or(|due| due > Instant::now() + CLEARANCE)
+    }
+
+    /// Does one slice of whatever is due, and cuts it short if the caller `is_needed` elsewhere.
+    pub fn work(&mut self, now: Instant, is_needed: &Deadline) {
         if self.next_due().is_none_or(|due| due > now) {
             return;
         }
         self.sweep_a_slice();
-        let outcome = self.save_a_slice(now);
+        let outcome = self.save_a_slice(now, is_needed);
         self.note(outcome);
         self.has_worked = true;
     }
@@ -173,12 +192,16 @@ impl Engine {
         let backlog: HashSet<_> = self.backlog.iter().collect();
         let mut queue = pass.survey(false)?.stale;
         queue.retain(|id| !backlog.contains(id));
-        let deadline = Some(Instant::now() + Duration::from_secs(10));
+        let start = Instant::now();
+        let deadline: Option<&Deadline> = Some(&|| start.elapsed() > LONGEST_FLUSH);
         queue.extend(self.schedule.take_all());
         let report = pass.save(Work { queue: &mut queue, mode: Mode::default(), deadline, progress: &() })?;
         self.log.report(&report);
         self.saver.archive.drop_old_bytes()?;
-        Ok(report.is_complete())
+        if !queue.is_empty() {
+            tracing::warn!("{} conversations wait for the next start, or for `sync`", queue.len());
+        }
+        Ok(report.is_complete() && queue.is_empty())
     }
 
     fn sweep_a_slice(&mut self) {
@@ -195,11 +218,11 @@ impl Engine {
     }
 
     /// False if another process is saving.
-    fn save_a_slice(&mut self, now: Instant) -> Result<bool> {
+    fn save_a_slice(&mut self, now: Instant, is_needed: &Deadline) -> Result<bool> {
         let sweep_is_due = self.sweep.is_due(now) && self.unchecked.is_empty();
         let survey_is_due = self.survey.is_due(now) || sweep_is_due;
         let turns_are_due = self.schedule.next_due().is_some_and(|due| due <= now);
-        if !survey_is_due && !turns_are_due && self.backlog.is_empty() {
+        if !survey_is_due && !turns_are_due && !self.backlog_may_go_on() {
             return Ok(true);
         }
         let waiting = self.waiting.take();
@@ -230,11 +253,15 @@ impl Engine {
             self.backlog.retain(|id| !found.contains(id));
             self.backlog.extend(survey.stale.into_iter().filter(|id| !self.schedule.is_waiting(id)));
         } else {
-            // The slice ends when the next live turn is due.
-            let end = Instant::now() + if self.watcher.is_busy() { BUSY_SLICE } else { BACKLOG_SLICE };
-            let deadline = end.min(self.schedule.next_due().unwrap_or(end));
+            let start = Instant::now();
+            let clear_for =
+                self.schedule.next_due().map(|due| due.saturating_duration_since(start + CLEARANCE));
+            let longest = clear_for.unwrap_or(LONGEST_SLICE).min(LONGEST_SLICE);
+            let is_over =
+                || start.elapsed() > if is_needed() { longest.min(SHORTEST_SLICE) } else { longest };
             self.unrecorded =
-                save(&mut pass, &mut self.backlog, Some(deadline), &mut self.schedule, &mut self.log)?;
+                save(&mut pass, &mut self.backlog, Some(&is_over), &mut self.schedule, &mut self.log)?;
+            self.unseen += start.elapsed();
         }
         if self.backlog.is_empty() {
             self.saver.archive.drop_old_bytes()?;
@@ -273,7 +300,7 @@ impl Engine {
 fn save(
     pass: &mut Pass,
     queue: &mut Vec<String>,
-    deadline: Option<Instant>,
+    deadline: Option<&Deadline>,
     schedule: &mut Schedule,
     log: &mut Log,
 ) -> Result<Option<Problem>> {

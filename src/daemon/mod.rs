@@ -117,7 +117,7 @@ impl Daemon {
             if self.wake.reload.take() {
                 self.reload();
             }
-            if now >= next_look {
+            if now >= next_look || self.engine.has_been_away() {
                 let hinted = self.wake.written.take();
                 let committed = self.engine.poll(now);
                 self.wake.is_reliable &= !committed || hinted || is_settling || self.wake.written.is_raised();
@@ -126,7 +126,8 @@ impl Daemon {
             } else if !is_settling && (rearranged || self.wake.written.is_raised()) {
                 (next_look, is_settling) = (next_look.min(now + SETTLE), true);
             }
-            self.engine.work(now);
+            let flags = [&self.wake.written, &self.wake.rearranged, &self.wake.reload, &self.wake.stop];
+            self.engine.work(now, &|| Instant::now() >= next_look || flags.iter().any(|it| it.is_raised()));
             self.report();
             let next = self.engine.next_due().unwrap_or(next_look).min(next_look);
             self.wake.sleep(next.saturating_duration_since(Instant::now()));

@@ -9,7 +9,6 @@ mod writer;
 
 use std::{
     collections::VecDeque,
-    num::NonZero,
     path::{self, PathBuf},
     thread,
 };
@@ -29,6 +28,7 @@ use crate::{
     },
     save::Progress,
     settings::Format,
+    threads,
 };
 use folder::Folder;
 use rendered::Rendered;
@@ -157,7 +157,7 @@ fn render_in_order(
     formats: &[Format],
     mut take: impl FnMut(&Entry, Result<Rendered>) -> Result<()>,
 ) -> Result<()> {
-    let threads = (thread::available_parallelism().map_or(1, NonZero::get) + 1).min(MOST_THREADS);
+    let at_once = (threads::cores() + 1).min(MOST_THREADS);
     let zone = &library.settings.render.zone;
     thread::scope(|scope| {
         let mut started = entries.iter().map(|entry| {
@@ -167,7 +167,7 @@ fn render_in_order(
             });
             (entry, rendering)
         });
-        let mut under_way: VecDeque<_> = started.by_ref().take(threads).collect();
+        let mut under_way: VecDeque<_> = started.by_ref().take(at_once).collect();
         while let Some((entry, rendering)) = under_way.pop_front() {
             let bug = |_| anyhow!("it met a bug in opencode-autosave");
             let rendered = rendering.and_then(|thread| thread.join().map_err(bug)?);

@@ -45,7 +45,10 @@ pub fn into_plain(text: String) -> String {
 
 /// Plain text on one line, with single spaces between its words.
 pub fn one_line(text: &str) -> String {
-    plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut line = String::with_capacity(text.len());
+    plain(text).split_whitespace().for_each(|word| line.extend([word, " "]));
+    line.pop();
+    line
 }
 
 /// A cheap test that nearly all text passes. `0xc2` starts the C1 controls, among others.

@@ -21,7 +21,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 pub use destination::{Destination, Destinations, Kind, is_writable_folder};
 pub use plan::{Plan, Wanted};
-pub use write::{Outcome, Staged, flush};
+pub use write::{Unsynced, flush};
 
 use crate::model::Digest;
 

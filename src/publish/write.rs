@@ -50,15 +50,27 @@ impl Plan {
     }
 }
 
+/// The folders in which files have been put in place, which a power cut could still undo.
+#[derive(Default)]
+pub struct Unsynced(BTreeSet<PathBuf>);
+
+impl Unsynced {
+    pub fn sync(self) {
+        for folder in self.0 {
+            // Some network file systems cannot do this, and the files are in place all the same.
+            let _ = files::sync_folder(&folder);
+        }
+    }
+}
+
 /// Makes the staged files durable, puts them in place, and removes the files that they retire.
-pub fn flush(mut batch: Vec<Staged>) -> Vec<Outcome> {
+pub fn flush(mut batch: Vec<Staged>, Unsynced(folders): &mut Unsynced) -> Vec<Outcome> {
     for staged in &mut batch {
         let sync = |path: &TempPath| File::options().write(true).open(path)?.sync_all();
         if let Err(error) = staged.temporaries.iter().flatten().try_for_each(sync) {
             staged.temporaries = Err(error);
         }
     }
-    let mut folders = BTreeSet::new();
     let outcomes = batch.into_iter().map(|Staged { plan, temporaries }| {
         let Plan { copy, writes } = plan;
         let mut outcome = Outcome { copy, wrote_transcript: false, set_aside: Vec::new(), error: None };
@@ -75,12 +87,7 @@ pub fn flush(mut batch: Vec<Staged>) -> Vec<Outcome> {
         });
         Outcome { error: placed.err(), ..outcome }
     });
-    let outcomes = outcomes.collect();
-    for folder in folders {
-        // Some network file systems cannot do this, and the files are in place all the same.
-        let _ = files::sync_folder(&folder);
-    }
-    outcomes
+    outcomes.collect()
 }
 
 impl Outcome {

@@ -7,6 +7,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
+use memchr::{memchr, memchr_iter, memchr2_iter, memchr3, memmem};
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use crate::{model::terminal, redact::MASK_OPENING};
@@ -17,10 +18,10 @@ const MOST_ROUNDS: usize = 6;
 const OUR_HEADING_LEVELS: usize = 2;
 /// Viewers differ over tables and math, and so over where code begins and ends. Text must be safe in each
 /// reading. The first always applies, the others when the text has their character.
-const READINGS: [(Option<char>, Options); 3] = [
+const READINGS: [(Option<u8>, Options); 3] = [
     (None, Options::ENABLE_TABLES.union(Options::ENABLE_MATH)),
-    (Some('$'), Options::ENABLE_TABLES),
-    (Some('|'), Options::empty()),
+    (Some(b'$'), Options::ENABLE_TABLES),
+    (Some(b'|'), Options::empty()),
 ];
 
 /// The text as it can be embedded, or `None` if it has to be shown as code.
@@ -33,7 +34,9 @@ pub fn contain(text: &str) -> Option<Cow<'_, str>> {
         return Some(text);
     }
     for round in 0..MOST_ROUNDS {
-        let readings = READINGS.iter().filter(|(sign, _)| sign.is_none_or(|sign| text.contains(sign)));
+        let readings = READINGS
+            .iter()
+            .filter(|(sign, _)| sign.is_none_or(|sign| memchr(sign, text.as_bytes()).is_some()));
         // Headings move once. After that, only those that a patch has brought to light are too high.
         let mut found =
             readings.map(|(sign, options)| patches(&text, *options, round == 0 && sign.is_none()));
@@ -54,7 +57,7 @@ fn without_blank_ends(text: &str) -> &str {
 fn is_harmless(text: &str) -> bool {
     let bytes = text.as_bytes();
     let could_underline = |line: &str| line.trim_end().ends_with(['=', '-']);
-    memchr::memchr3(b'<', b'[', b'#', bytes).is_none()
+    memchr3(b'<', b'[', b'#', bytes).is_none()
         && !["```", "~~~", "$$", "%%"].iter().any(|marker| text.contains(marker))
         && !text.lines().any(could_underline)
 }
@@ -99,7 +102,7 @@ enum Reading {
 fn patches(text: &str, options: Options, move_headings: bool) -> Vec<Patch> {
     // The parser gets a copy with no tags, since that is how the text will read once they are escaped. The
     // copy goes on with a paragraph, which an open fence swallows.
-    let tags: Vec<_> = memchr::memchr_iter(b'<', text.as_bytes())
+    let tags: Vec<_> = memchr_iter(b'<', text.as_bytes())
         .filter(|&at| opens_tag(text, at) && !is_escaped(text, at))
         .collect();
     let copy =
@@ -145,7 +148,7 @@ fn patches(text: &str, options: Options, move_headings: bool) -> Vec<Patch> {
         }
     }
     let is_live = |at: &usize| readings[*at] != Reading::Code && !is_escaped(text, *at);
-    let places = |marker| text.match_indices(marker).map(|(at, _)| at).filter(is_live);
+    let places = |marker: &'static str| memmem::find_iter(text.as_bytes(), marker).filter(is_live);
     // A backslash would spoil a formula, where a space changes nothing.
     let disarm =
         |at| if readings[at] == Reading::Math { Patch::insert(at + 1, " ") } else { Patch::escape(at) };
@@ -235,7 +238,7 @@ fn link(text: &str, range: Range<usize>, kind: LinkType, address: &str) -> Optio
 fn definitions(text: &str, readings: &[Reading]) -> impl Iterator<Item = usize> {
     let bytes = text.as_bytes();
     let mut is_footnote = false;
-    memchr::memchr2_iter(b'[', b']', bytes).filter_map(move |at| {
+    memchr2_iter(b'[', b']', bytes).filter_map(move |at| {
         if bytes[at] == b'[' {
             is_footnote |= bytes.get(at + 1) == Some(&b'^');
             return None;

@@ -1,31 +1,30 @@
-//! Writing prepared conversations, several to a transaction and a flush.
-//!
-//! The archive comes first, with the hashes of the files to come; then the files; then the note that they are
-//! in place. A crash between any two steps leaves the conversation outstanding, and the next pass repeats it.
+//! Preparing conversations in batches, and handing those to a scribe.
+
+use std::{iter, sync::mpsc, thread};
 
 use anyhow::Result;
 
 use super::{
-    Outcome, Pass, Report, Work,
-    prepare::{Prepared, unwritable},
-    redact_problem,
-    workers::{Worker, contained, lock},
+    Pass, Report, Work,
+    prepare::Prepared,
+    scribe::Scribe,
+    workers::{Worker, contained},
 };
 use crate::{
-    archive::Writer,
-    problem::{self, Problem, Severity},
-    publish::{self, Publication},
+    archive::Archive,
+    problem::{self, Problem},
+    threads,
 };
 
 /// Large enough to spread the cost of flushing, small enough to keep memory low.
 const BATCH_BYTES: usize = 4 << 20;
 const BATCH_CONVERSATIONS: usize = 64;
 
-/// A conversation that is in the archive, or that failed on the way there.
-struct Pending {
-    outcome: Outcome,
-    publication: Option<Publication>,
-    problems: Vec<Problem>,
+#[derive(Default)]
+pub struct Batch {
+    pub prepared: Vec<Prepared>,
+    /// The conversations that could not be prepared, by id.
+    pub failed: Vec<(String, Problem)>,
 }
 
 impl Pass<'_> {
@@ -42,116 +41,41 @@ impl Pass<'_> {
 }
 
 impl Worker<'_> {
+    /// In long work the scribe has a thread of its own, so that this core goes on while the disk is waited for.
     fn save_all(&self) -> Report {
-        let mut report = Report::default();
-        loop {
-            let (mut batch, mut failed, mut bytes) = (Vec::new(), Vec::new(), 0);
-            while bytes < BATCH_BYTES && batch.len() < BATCH_CONVERSATIONS {
-                let Some(lineage) = self.next() else { break };
-                match contained(|| self.prepare(&lineage)) {
-                    Ok(Some(prepared)) => {
-                        bytes += prepared.record.bytes() + prepared.transcript_bytes;
-                        batch.push(prepared);
-                    }
-                    Ok(None) => {}
-                    Err(error) => failed.push(failure(lineage.root, error)),
+        let (shared, mut batches) = (self.shared, iter::from_fn(|| self.next_batch()));
+        let Some(Ok(archive)) = shared.is_long.then(|| Archive::open(self.archive.path())) else {
+            return Scribe { shared, archive: self.archive }.write_all(batches);
+        };
+        thread::scope(|scope| {
+            let (sender, receiver) = mpsc::sync_channel(0);
+            let scribe = scope.spawn(move || Scribe { shared, archive: &archive }.write_all(receiver));
+            // Only a scribe that has panicked refuses a batch, and joining it tells that.
+            let _ = batches.try_for_each(move |batch| sender.send(batch).map_err(drop));
+            threads::join(scribe)
+        })
+    }
+
+    fn next_batch(&self) -> Option<Batch> {
+        let (mut batch, mut bytes) = (Batch::default(), 0);
+        while bytes < BATCH_BYTES && batch.prepared.len() < BATCH_CONVERSATIONS {
+            let Some(lineage) = self.next() else { break };
+            match contained(|| self.prepare(&lineage)) {
+                Ok(Some(prepared)) => {
+                    bytes += prepared.record.bytes() + prepared.transcript_bytes;
+                    batch.prepared.push(prepared);
                 }
+                Ok(None) => {}
+                Err(error) => batch.failed.push(failure(lineage.root, error)),
             }
-            if batch.is_empty() && failed.is_empty() {
-                return report;
-            }
-            let mut pending = self.store_and_publish(batch, &mut report);
-            pending.append(&mut failed);
-            self.settle(pending, &mut report);
         }
-    }
-
-    fn write(&self, change: impl FnOnce(&Writer) -> Result<()>) -> Result<(), Problem> {
-        let _pen = lock(&self.shared.pen);
-        let written = self.archive.write(change);
-        written
-            .map_err(|error| Problem::from_error(self.archive.path().display(), error, "Run `sync` again."))
-    }
-
-    fn store_and_publish(&self, batch: Vec<Prepared>, report: &mut Report) -> Vec<Pending> {
-        let stored = self.write(|archive| {
-            for (place, (_, identity)) in self.shared.sources {
-                archive.put_source(place, *identity)?;
-            }
-            batch.iter().try_for_each(|prepared| archive.store(&prepared.record))
-        });
-        let mut pending = Vec::with_capacity(batch.len());
-        let (mut staged, mut owners) = (Vec::new(), Vec::new());
-        for prepared in batch {
-            let Prepared { record, contents, transcript_bytes, plans, problems, newly_degraded } = prepared;
-            let outcome = Outcome { sessions: record.session_ids(), ..Outcome::default() };
-            if let Err(problem) = &stored {
-                pending.push(Pending { outcome, publication: None, problems: vec![problem.clone()] });
-                continue;
-            }
-            let (changed, publication) = (record.has_news(), record.saved.publication);
-            for plan in plans {
-                let commit = self.shared.settings.destinations.commit;
-                staged.push(plan.stage(commit, |index, file| contents[index].write_to(file, self.archive)));
-                owners.push(pending.len());
-            }
-            if newly_degraded {
-                // It fails the pass that meets it; from then on it is a notice.
-                let notices = problems.iter().filter(|problem| problem.subject == outcome.sessions[0]);
-                report.problems.extend(notices.map(|notice| notice.clone().of(Severity::Failure)));
-            }
-            let outcome = Outcome { changed, transcript_bytes, ..outcome };
-            pending.push(Pending { outcome, publication: Some(publication), problems });
-        }
-        for (owner, published) in owners.into_iter().zip(publish::flush(staged)) {
-            let Pending { outcome, publication: Some(publication), problems } = &mut pending[owner] else {
-                continue;
-            };
-            let destination = &published.copy.destination;
-            problems.extend(published.error.map(|error| unwritable(destination, &error)));
-            outcome.written.extend(published.wrote_transcript.then(|| destination.clone()));
-            outcome.set_aside.extend(published.set_aside.iter().cloned());
-            publication.edited.extend(published.set_aside);
-            publication.put(published.copy);
-        }
-        pending
-    }
-
-    fn settle(&self, mut pending: Vec<Pending>, report: &mut Report) {
-        for Pending { outcome, problems, .. } in &mut pending {
-            problems.iter_mut().for_each(|problem| redact_problem(self.shared.redactor, problem));
-            outcome.failed = problems.iter().any(Problem::is_failure);
-        }
-        let settled = self.write(|archive| {
-            for Pending { outcome, publication, problems } in &pending {
-                let id = &outcome.sessions[0];
-                archive.put_problems(Some(id), problems)?;
-                match publication {
-                    Some(it) => {
-                        archive.settle(id, it, Some(self.shared.recipe).filter(|_| !outcome.failed))?;
-                    }
-                    None => archive.mark_outstanding(id)?,
-                }
-            }
-            Ok(())
-        });
-        for Pending { mut outcome, problems, .. } in pending {
-            outcome.failed |= settled.is_err();
-            report.outcomes.push(outcome);
-            report.problems.extend(problems);
-        }
-        report.unrecorded = settled.err();
-        report.problems.extend(report.unrecorded.clone());
+        Some(batch).filter(|it| !it.prepared.is_empty() || !it.failed.is_empty())
     }
 }
 
-fn failure(id: String, error: anyhow::Error) -> Pending {
+fn failure(id: String, error: anyhow::Error) -> (String, Problem) {
     let error = error.context(format!("cannot save conversation {id}"));
     let problem =
         Problem::from_error(&id, error, "It is tried again at each pass; `sync --rebuild` reads it afresh.");
-    Pending {
-        outcome: Outcome { sessions: vec![id], ..Outcome::default() },
-        publication: None,
-        problems: vec![problem],
-    }
+    (id, problem)
 }

@@ -11,6 +11,7 @@ mod gather;
 mod keys;
 mod naming;
 mod prepare;
+mod scribe;
 mod survey;
 mod verify;
 mod workers;
@@ -19,7 +20,6 @@ use std::{
     collections::HashMap,
     fs::{File, TryLockError},
     path::PathBuf,
-    time::Instant,
 };
 
 use anyhow::{Context, Result};
@@ -76,10 +76,12 @@ pub struct Work<'a> {
     /// Session ids, the most urgent last. Each stands for its whole conversation. Those not begun are left.
     pub queue: &'a mut Vec<String>,
     pub mode: Mode,
-    /// No conversation is begun after this.
-    pub deadline: Option<Instant>,
+    pub deadline: Option<&'a Deadline<'a>>,
     pub progress: &'a dyn Progress,
 }
+
+/// No conversation is begun once this says `true`.
+pub type Deadline<'a> = dyn Fn() -> bool + Sync + 'a;
 
 /// Told how a long pass is getting on. `()` does not care.
 pub trait Progress: Sync {

@@ -11,7 +11,7 @@ use super::{
     content::{Content, Spool},
     family::Lineage,
     gather::Gathered,
-    workers::{Worker, lock},
+    workers::Worker,
 };
 use crate::{
     archive::{Merged, Record, Saved, Summary},
@@ -19,6 +19,7 @@ use crate::{
     problem::{Problem, Severity},
     publish::{Destination, Kind, Name, Plan, Publication, Wanted, names},
     render::{FileContent, markdown},
+    threads::lock,
 };
 
 pub struct Prepared {

@@ -3,17 +3,15 @@
 use std::{
     collections::{HashMap, HashSet},
     fs::{File, TryLockError},
-    num::NonZero,
     panic::{self, AssertUnwindSafe},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::Mutex,
     thread,
-    time::Instant,
 };
 
 use anyhow::{Result, anyhow};
 
 use super::{
-    DOOR, Mode, Pass, Progress, Work,
+    DOOR, Deadline, Mode, Pass, Progress, Work,
     family::{Gate, Lineage, Link},
     naming::Names,
 };
@@ -23,6 +21,7 @@ use crate::{
     opencode::{Identity, Place, Source, Stamp, credentials::Credentials},
     redact::Redactor,
     settings::Settings,
+    threads::{self, lock},
 };
 
 /// Beyond this the archive's single writer is the limit, and each thread only adds memory.
@@ -37,6 +36,8 @@ pub struct Shared<'a> {
     pub credentials: &'a Credentials,
     pub recipe: Stamp,
     pub mode: Mode,
+    /// The work is worth more than one thread.
+    pub is_long: bool,
     pub first_run: Time,
     pub sources: &'a HashMap<Place, (SourceId, Identity)>,
     pub names: Mutex<Names>,
@@ -44,7 +45,7 @@ pub struct Shared<'a> {
     pub pen: Mutex<()>,
     unwanted: Unwanted,
     queue: Mutex<Queue>,
-    deadline: Option<Instant>,
+    deadline: Option<&'a Deadline<'a>>,
     door: Option<&'a File>,
     progress: &'a dyn Progress,
 }
@@ -86,15 +87,14 @@ impl Pass<'_> {
     ) -> Result<Vec<T>> {
         self.identify_sources()?;
         let saver = self.saver;
-        // One more than there are cores, as each spends part of its time waiting for the disk.
-        let threads = (thread::available_parallelism().map_or(1, NonZero::get) + 1).min(MOST_THREADS);
-        let threads = threads.min(work.queue.len().div_ceil(CONVERSATIONS_PER_THREAD));
+        let worth = work.queue.len().div_ceil(CONVERSATIONS_PER_THREAD);
         let shared = Shared {
             settings: &saver.settings,
             redactor: &saver.redactor,
             credentials: &self.credentials,
             recipe: saver.recipe,
             mode: work.mode,
+            is_long: worth > 1,
             first_run: saver.archive.created_at()?,
             sources: &self.sources,
             names: Mutex::default(),
@@ -113,11 +113,10 @@ impl Pass<'_> {
             (worker.sources.len() == shared.sources.len()).then(|| job(&worker))
         };
         let results = thread::scope(|scope| {
-            let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(help)).collect();
+            let helpers: Vec<_> =
+                (1..worth.min(threads::cores()).min(MOST_THREADS)).map(|_| scope.spawn(help)).collect();
             let own = job(&Worker::new(&shared, &saver.archive, &self.found.sources));
-            let joined =
-                helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|it| panic::resume_unwind(it)));
-            joined.flatten().chain([own]).collect()
+            helpers.into_iter().filter_map(threads::join).chain([own]).collect()
         });
         *work.queue = std::mem::take(&mut lock(&shared.queue).ids);
         Ok(results)
@@ -137,8 +136,7 @@ impl<'a> Worker<'a> {
     /// Takes the next conversation that no worker has begun.
     pub fn next(&self) -> Option<Lineage> {
         loop {
-            if self.shared.deadline.is_some_and(|deadline| Instant::now() > deadline) || self.hears_a_knock()
-            {
+            if self.shared.deadline.is_some_and(|has_passed| has_passed()) || self.hears_a_knock() {
                 return None;
             }
             let id = lock(&self.shared.queue).ids.pop()?;
@@ -174,8 +172,4 @@ impl<'a> Worker<'a> {
 pub fn contained<T>(part: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(part))
         .unwrap_or_else(|_| Err(anyhow!("it met a bug in opencode-autosave")))
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

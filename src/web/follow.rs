@@ -12,7 +12,6 @@ use std::{
 
 use anyhow::Result;
 
-use super::lock;
 use crate::{
     daemon::{Control, Engine},
     files,
@@ -21,6 +20,7 @@ use crate::{
     query::Library,
     save::Saver,
     settings::{Flags, Settings},
+    threads::lock,
 };
 
 const TICK: Duration = Duration::from_millis(250);
@@ -123,8 +123,9 @@ impl StandIn {
     /// Does what is due, and says how long it is until there may be more.
     fn work(&mut self) -> Duration {
         let Some(engine) = &mut self.engine else { return ROUNDS };
-        engine.poll(Instant::now());
-        engine.work(Instant::now());
+        let now = Instant::now();
+        engine.poll(now);
+        engine.work(now, &|| now.elapsed() > TICK);
         engine.next_due().map_or(TICK, |due| due.saturating_duration_since(Instant::now()).min(TICK))
     }
 }

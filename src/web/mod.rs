@@ -29,11 +29,12 @@ use crate::{
     captures::{
         Index, Listed, Masker, PriceTables,
         folder::{self, Name},
-        health, lock,
+        health,
     },
     problem::Problem,
     query::Opener,
     settings::{Flags, Settings},
+    threads::lock,
 };
 
 /// A path is `None` unless the user named it.

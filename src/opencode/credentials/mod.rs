@@ -12,7 +12,7 @@ mod tests;
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use holder::Holder;
@@ -20,7 +20,7 @@ use places::Places;
 pub use places::Project;
 
 use super::{Locations, Stamp};
-use crate::redact::Known;
+use crate::{redact::Known, threads::lock};
 
 /// Reads each place when it is first needed and never again, so make a new one for each pass.
 pub struct Credentials {
@@ -56,7 +56,7 @@ impl Credentials {
 
     /// Those, and the project's.
     pub fn known_in(&self, project: &Project) -> Arc<Known> {
-        let mut by_project = self.by_project.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_project = lock(&self.by_project);
         let known = by_project.entry(project.clone()).or_insert_with(|| {
             match &self.places.in_folders(project.folders())[..] {
                 [] => self.own(),

@@ -166,7 +166,7 @@ impl Reader<'_> {
             );
             rows.push((cells.integer(2), message, cells.revised_at().max(revised_at)));
         })?;
-        rows.sort_by_key(|(seq, message, _)| (*seq, message.created_at));
+        rows.sort_by_cached_key(|(seq, message, _)| (*seq, message.created_at));
         let (mut messages, revised_at): (Vec<_>, _) =
             rows.into_iter().map(|(_, message, at)| (message, at)).unzip();
         v2::drop_repeated_outcomes(&mut messages);

@@ -12,8 +12,6 @@ mod rank;
 mod snippets;
 
 use std::{
-    num::NonZero,
-    panic,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
 };
@@ -34,6 +32,7 @@ use crate::{
     archive::{Archive, Saved, Summary},
     model::{Message, Status, Time},
     redact::{Known, Redactor},
+    threads,
 };
 
 /// Beyond this, memory is the limit.
@@ -126,13 +125,12 @@ impl Library {
             let taken = indices.map_while(|index| Some((index, items.get(index)?)));
             taken.map(|(index, item)| Ok((index, job(&scanner, item)?))).collect::<Result<Vec<_>>>()
         };
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = cores.min(MOST_THREADS).min(items.len().div_ceil(CONVERSATIONS_PER_THREAD));
+        let worth = threads::cores().min(MOST_THREADS).min(items.len().div_ceil(CONVERSATIONS_PER_THREAD));
         let mut done = thread::scope(|scope| {
-            let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(|| work(&Archive::open(path)?))).collect();
+            let helpers: Vec<_> = (1..worth).map(|_| scope.spawn(|| work(&Archive::open(path)?))).collect();
             let mut done = work(self.archive())?;
             for helper in helpers {
-                done.extend(helper.join().unwrap_or_else(|it| panic::resume_unwind(it))?);
+                done.extend(threads::join(helper)?);
             }
             anyhow::Ok(done)
         })?;

@@ -53,11 +53,15 @@ fn without_banner(diff: &str) -> &str {
 }
 
 fn changes(diff: &str) -> Fact {
-    let count = |start: &str| diff.lines().filter(|line| line.starts_with(start)).count();
-    // A pair of `---` and `+++` lines names a file. Alone, such a line is a change like any other.
-    let pairs = diff.lines().zip(diff.lines().skip(1));
-    let files = pairs.filter(|(one, next)| one.starts_with("--- ") && next.starts_with("+++ ")).count();
-    Fact::Changes { added: count("+") - files, removed: count("-") - files }
+    let (mut added, mut removed, mut lines) = (0, 0, diff.lines().peekable());
+    while let Some(line) = lines.next() {
+        // A pair of `---` and `+++` lines names a file. Alone, such a line is a change like any other.
+        if !line.starts_with("--- ") || lines.next_if(|next| next.starts_with("+++ ")).is_none() {
+            added += usize::from(line.starts_with('+'));
+            removed += usize::from(line.starts_with('-'));
+        }
+    }
+    Fact::Changes { added, removed }
 }
 
 /// The names in lines such as `*** Update File: src/cart.js`.

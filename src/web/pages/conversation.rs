@@ -8,13 +8,13 @@ use maud::html;
 
 use super::{Main, Scene, Visit, address_of, frame};
 use crate::{
-    captures::lock,
     model::{Body, Content, Conversation, Digest},
     query::Library,
     render::{
         FileContent, LinkedFile, Options,
         html::{self as transcripts, site},
     },
+    threads::lock,
     web::{Failure, blocking},
 };
 

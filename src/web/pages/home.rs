@@ -7,9 +7,10 @@ use maud::{Markup, html};
 use super::{Main, Scene, address_of, frame};
 use crate::{
     archive::Summary,
-    captures::{Total, lock, plugin::Plugin},
+    captures::{Total, plugin::Plugin},
     problem::Severity,
     render::words,
+    threads::lock,
     web::Failure,
 };
 

@@ -155,12 +155,12 @@ fn with_no_room_to_rewrite_the_archive_forget_says_what_is_left_and_a_later_pass
     let sandbox = Sandbox::new();
     let Some(disk) = Disk::at(&sandbox, sandbox.data()) else { return };
     let opencode = sandbox.writer("2.2.5");
-    start(&opencode, "Large").turn("More", &support::secret("%w{600000}"));
+    start(&opencode, "Large").turn("More", &support::secret("%w{1200000}"));
     let regretted = start(&opencode, "Aardvark");
     let fork = regretted.fork();
     disk.run(&["sync"]).success();
 
-    disk.fill_but_for(500 << 10);
+    disk.fill_but_for(1 << 20);
     disk.run(&["forget", "--yes", &regretted.id]).exits(1).stderr_has("erased text").stdout_has(&fork.id);
     disk.run(&["list", "--all"]).exits(1).stdout_has("Large");
     disk.run(&["forget", "--yes", &fork.id]).exits(1);
