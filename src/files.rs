@@ -67,8 +67,8 @@ pub fn identity(path: &Path) -> io::Result<impl Hash + use<>> {
     Ok(winapi_util::file::information(winapi_util::Handle::from_path_any(path)?)?.file_index())
 }
 
-/// Opens an empty file whose only use is to be locked. The lock ends with the process, however that ends.
-pub fn lock_file(path: &Path) -> io::Result<File> {
+/// Opens a file as it is, or creates it and its folder for the owner alone.
+pub fn open_private(path: &Path) -> io::Result<File> {
     create_private_folder(path.parent().unwrap_or(path))?;
     private().create(true).truncate(false).open(path)
 }

@@ -1,22 +1,22 @@
 //! Keeps every OpenCode conversation as redacted Markdown. `docs/architecture.md` is the map.
 
-pub mod archive;
-pub mod captures;
+mod archive;
+mod captures;
 pub mod cli;
-pub mod daemon;
-pub mod export;
-pub mod files;
-pub mod mcp;
+mod daemon;
+mod export;
+mod files;
+mod mcp;
 pub mod model;
 pub mod opencode;
-pub mod problem;
-pub mod publish;
-pub mod query;
+mod problem;
+mod publish;
+mod query;
 pub mod redact;
-pub mod render;
-pub mod restore;
-pub mod save;
-pub mod service;
+mod render;
+mod restore;
+mod save;
+mod service;
 pub mod settings;
-pub mod threads;
-pub mod web;
+mod threads;
+mod web;

@@ -66,6 +66,10 @@ pub fn causes(error: &anyhow::Error) -> String {
     causes.join(": ") + &remedies
 }
 
+pub fn sqlite_code(error: &anyhow::Error) -> Option<rusqlite::ErrorCode> {
+    error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
+}
+
 /// Each problem once, the worst first.
 pub fn distinct(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by(|a, b| b.severity.cmp(&a.severity).then_with(|| a.cmp(b)));

@@ -7,9 +7,8 @@ use rusqlite::ErrorCode;
 
 use super::Archive;
 use crate::{
-    files,
     opencode::Stamp,
-    problem::{self, Problem},
+    problem::{self, Problem, sqlite_code},
 };
 
 const REMEDY: &str = "`sync --rebuild` mends a message that OpenCode still has. Otherwise stop the daemon, \
@@ -56,14 +55,6 @@ pub(super) fn failure(path: &Path, cannot: &str, error: anyhow::Error) -> anyhow
     Problem::new(path.display(), what, remedy).into()
 }
 
-fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
-    error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
-}
-
-pub(super) fn file_at(path: &Path) -> Option<Stamp> {
-    Some(Stamp::of(files::identity(path).ok()?))
-}
-
 impl Archive {
     /// What is wrong with the file itself, if anything. Reads all of it.
     pub fn damage(&self) -> Result<Option<Problem>> {
@@ -75,7 +66,7 @@ impl Archive {
     pub fn check_in_place(&self) -> Result<()> {
         let path = self.path.display();
         ensure!(
-            file_at(&self.path) == self.file,
+            Stamp::of_file(&self.path).ok() == self.file,
             "the archive {path} was moved or deleted while in use; start again"
         );
         Ok(())

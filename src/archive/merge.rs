@@ -9,7 +9,7 @@ use super::{
     manifest::{Listed, Offer, Witness},
 };
 use crate::{
-    model::{Body, Conversation, Digest, Generation, Mask, Message, Session, Time},
+    model::{Body, Conversation, Digest, Generation, Message, Session, Time},
     opencode::{Layout, Reading, Stamp},
     redact::{Known, Learned, Redacted, Redactor},
 };
@@ -109,32 +109,32 @@ impl Merged {
 
     /// Masks, in the text that only we hold, the secrets that the rest of the conversation has given away.
     pub fn mask_retained(&mut self, learned: &Learned) -> Result<()> {
-        self.change_retained(|message| learned.mask(message))
-    }
-
-    /// Applies today's rules to the text that only we hold. This cannot be taken back.
-    pub fn scrub(&mut self, redactor: &Redactor, known: &Known) -> Result<()> {
-        redactor.scrub_session(&mut self.after.session, known);
-        self.change_retained(|message| !redactor.scrub_message(message, known).is_empty())
-    }
-
-    /// The masks that [`Self::scrub`] would add.
-    pub fn unscrubbed(&self, redactor: &Redactor, known: &Known) -> Vec<Mask> {
-        let retained = self.messages.iter().zip(&self.retained).filter(|(_, retained)| **retained);
-        let mut masks: Vec<_> =
-            retained.flat_map(|(it, _)| redactor.scrub_message(&mut it.clone(), known)).collect();
-        if self.header_retained {
-            masks.extend(redactor.scrub_session(&mut self.after.session.clone(), known));
-        }
-        masks
-    }
-
-    fn change_retained(&mut self, change: impl Fn(&mut Message) -> bool) -> Result<()> {
-        for (index, message) in self.messages.iter_mut().enumerate() {
-            if self.retained[index] && change(message) {
-                self.remasked = true;
-                self.changed[index] = self.after.manifest[index].record(message)?.or(self.changed[index]);
+        for index in 0..self.messages.len() {
+            if self.retained[index] && learned.mask(&mut self.messages[index]) {
+                self.note_masks(index)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Whether today's rules match any of the text that only we hold.
+    pub fn is_unscrubbed(&self, redactor: &Redactor, known: &Known) -> bool {
+        let mut retained = self.messages.iter().zip(&self.retained).filter(|(_, retained)| **retained);
+        retained.any(|(message, _)| !redactor.scrub(&mut message.clone(), known).is_empty())
+            || self.header_retained && !redactor.scrub(&mut self.after.session.clone(), known).is_empty()
+    }
+
+    /// Applies today's rules to a conversation's sessions as one text. This cannot be taken back.
+    pub fn scrub(sessions: &mut [Self], redactor: &Redactor, known: &Known) -> Result<()> {
+        Self::lend(sessions, |conversation| redactor.scrub(conversation, known));
+        sessions
+            .iter_mut()
+            .try_for_each(|it| (0..it.messages.len()).try_for_each(|index| it.note_masks(index)))
+    }
+
+    fn note_masks(&mut self, index: usize) -> Result<()> {
+        if let Some(length) = self.after.manifest[index].record(&self.messages[index])? {
+            (self.changed[index], self.remasked) = (Some(length), true);
         }
         Ok(())
     }
@@ -168,23 +168,27 @@ impl Merged {
         &self.messages
     }
 
-    /// Lends the sessions to `show` as one conversation. The first is its root, and parents precede children.
+    /// Shows the sessions as one conversation. The first is its root, and parents precede children.
     pub fn show<T>(sessions: &mut [Self], show: impl FnOnce(&Conversation) -> T) -> T {
+        Self::lend(sessions, |conversation| show(conversation))
+    }
+
+    fn lend<T>(sessions: &mut [Self], borrower: impl FnOnce(&mut Conversation) -> T) -> T {
         let lent = sessions.iter_mut().map(|merged| Conversation {
             session: merged.after.session.clone(),
             messages: std::mem::take(&mut merged.messages),
             subagents: Vec::new(),
         });
-        let root = Conversation::nest(lent.collect());
-        let shown = show(&root);
+        let mut root = Conversation::nest(lent.collect());
+        let result = borrower(&mut root);
         let mut pending = vec![root];
         while let Some(Conversation { session, messages, subagents }) = pending.pop() {
             pending.extend(subagents);
             if let Some(merged) = sessions.iter_mut().find(|merged| merged.id() == session.id) {
-                merged.messages = messages;
+                (merged.after.session, merged.messages) = (session, messages);
             }
         }
-        shown
+        result
     }
 }
 

@@ -27,8 +27,9 @@ use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior, types::F
 pub use conversations::Saved;
 pub use forget::Unwanted;
 pub use merge::{Incoming, Merged, Stored};
+pub use scan::scan;
 pub use sources::{Sighting, SourceId, SourceRecord};
-pub use summary::{Spending, Summary};
+pub use summary::Summary;
 pub use update::Record;
 pub use write::Writer;
 
@@ -56,8 +57,7 @@ impl Archive {
     fn connect(path: &Path) -> Result<Self> {
         if !path.exists() {
             // SQLite would make it readable by all. Its sidecars take their mode from it.
-            files::create_private_folder(path.parent().unwrap_or(path))?;
-            files::private().create(true).truncate(false).open(path)?;
+            files::open_private(path)?;
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags)?;
@@ -67,7 +67,7 @@ impl Archive {
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 16777216",
         )?;
-        let archive = Self { connection, path: path.to_owned(), file: damage::file_at(path) };
+        let archive = Self { connection, path: path.to_owned(), file: Stamp::of_file(path).ok() };
         if archive.format()? < MIGRATIONS.len() {
             archive.migrate()?;
         }
@@ -92,7 +92,7 @@ impl Archive {
 
     fn migrate(&self) -> Result<()> {
         // SQLite does not wait for its turn to change the journal mode.
-        let turn = files::lock_file(&self.path.with_extension("create.lock"))?;
+        let turn = files::open_private(&self.path.with_extension("create.lock"))?;
         turn.lock()?;
         self.connection.execute_batch("PRAGMA page_size = 32768; PRAGMA journal_mode = WAL")?;
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;

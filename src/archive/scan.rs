@@ -5,7 +5,7 @@ use rusqlite::Row;
 
 use super::{Archive, codec};
 use crate::{
-    model::{Message, Session},
+    model::{Conversation, Session},
     opencode::Stamp,
 };
 
@@ -28,31 +28,26 @@ impl Archive {
     }
 
     /// Shows `visit` each message of a conversation, as its session's id and its encoding, until it says `false`.
-    /// A message is decoded only if there is an `edit` to make to it first.
-    pub fn scan(
-        &self,
-        conversation: &str,
-        edit: Option<impl Fn(&mut Message)>,
-        mut visit: impl FnMut(&str, &[u8]) -> Result<bool>,
-    ) -> Result<()> {
+    pub fn scan(&self, conversation: &str, mut visit: impl FnMut(&str, &[u8]) -> Result<bool>) -> Result<()> {
         let sql = "SELECT session, body FROM message
                    WHERE session IN (SELECT id FROM session WHERE conversation = ?)";
         let mut statement = self.connection.prepare_cached(sql)?;
         let mut rows = statement.query([conversation])?;
-        while let Some(row) = rows.next()? {
-            let (session, body) = (row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_blob()?);
-            let wants_more = match &edit {
-                None => visit(session, &codec::unpack(body)?)?,
-                Some(edit) => {
-                    let mut message = codec::decode(body)?;
-                    edit(&mut message);
-                    visit(session, &codec::encode(&message)?)?
-                }
-            };
-            if !wants_more {
-                break;
-            }
-        }
+        while let Some(row) = rows.next()?
+            && visit(row.get_ref(0)?.as_str()?, &codec::unpack(row.get_ref(1)?.as_blob()?)?)?
+        {}
         Ok(())
     }
+}
+
+/// Like [`Archive::scan`], for a conversation that has been read and changed.
+pub fn scan(conversation: &Conversation, mut visit: impl FnMut(&str, &[u8]) -> Result<bool>) -> Result<()> {
+    for Conversation { session, messages, .. } in conversation.with_subagents() {
+        for message in messages {
+            if !visit(&session.id, &codec::encode(message)?)? {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
 }

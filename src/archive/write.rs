@@ -94,6 +94,17 @@ impl Writer<'_> {
         self.execute(sql, params![owner, codec::encode(&problems)?])
     }
 
+    /// A conversation that was never stored, or that has become a subagent, has problems only while it is `awaited`.
+    pub fn drop_problems_of_strangers(&self, awaited: &[String]) -> Result<()> {
+        let sql =
+            "SELECT owner FROM problem WHERE owner != '' AND owner NOT IN (SELECT id FROM conversation)";
+        let strangers = self.0.ids(sql, [])?;
+        strangers
+            .iter()
+            .filter(|id| !awaited.contains(id))
+            .try_for_each(|id| self.put_problems(Some(id), &[]))
+    }
+
     fn put_session(&self, conversation: &str, update: &Update) -> Result<()> {
         let Update { before, after, bodies, attachments } = update;
         let id = after.session.id.as_str();

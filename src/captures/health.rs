@@ -14,11 +14,11 @@ use crate::{
 const LAST_FAILURE: &str = ".failure";
 
 /// Keeps a recorder's error until a later recorder succeeds.
-pub fn note(root: &Path, outcome: &Result<()>) {
+pub fn note<T>(root: &Path, outcome: &Result<T>) {
     let path = root.join(LAST_FAILURE);
     // There is nowhere left to tell of a failure to do this.
     let _ = match outcome {
-        Ok(()) => fs::remove_file(path),
+        Ok(_) => fs::remove_file(path),
         Err(error) => files::replace_creating_folder(&path, problem::causes(error).as_bytes()),
     };
 }

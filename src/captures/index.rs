@@ -23,7 +23,7 @@ use super::{
     folder::{self, Name},
     tables::Edition,
 };
-use crate::{files, model::Time, threads::lock};
+use crate::{files, model::Time, problem, threads::lock};
 
 /// Change it when [`Summary`] or its meaning changes. Version 1 is Wiretap's own cache.
 const CACHE_VERSION: u32 = 2;
@@ -83,14 +83,14 @@ impl Total {
 }
 
 /// A file's size and time.
-type Stamp = (u64, i64);
+type SizeAndTime = (u64, i64);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Cache {
     version: u32,
     /// The redaction rules that the summaries went through.
     rules: String,
-    files: HashMap<PathBuf, (Stamp, Arc<Summary>)>,
+    files: HashMap<PathBuf, (SizeAndTime, Arc<Summary>)>,
     #[serde(skip)]
     changed: bool,
 }
@@ -258,7 +258,10 @@ impl Index {
             let copy = Cache { rules: cache.rules.clone(), files: cache.files.clone(), ..*cache };
             drop(cache);
             if let Err(error) = self.store(&copy) {
-                tracing::warn!("{error:#}; costs will be worked out again at the next start");
+                tracing::warn!(
+                    "{}; costs will be worked out again at the next start",
+                    problem::causes(&error)
+                );
             }
         }
         lock(&self.sweep).progress =
@@ -277,7 +280,7 @@ impl Index {
         if editions != pricing.editions {
             let mut prices = Prices::default();
             let failures = editions.iter().filter_map(|edition| edition.add_to(&mut prices).err());
-            let problems: Vec<_> = failures.map(|error| format!("{error:#}")).collect();
+            let problems: Vec<_> = failures.map(|error| problem::causes(&error)).collect();
             problems.iter().for_each(|problem| tracing::warn!("{problem}"));
             *pricing = Pricing { editions, prices: prices.into(), problems };
         }

@@ -48,7 +48,7 @@ pub fn run(args: Args, flags: &Flags) -> Result<Exit> {
         Action::Record => {
             let outcome = record(&plugin, flags);
             health::note(&captures, &outcome);
-            return outcome.map(|()| Exit::Done);
+            return outcome?.apply_when_due(&captures).map(|()| Exit::Done);
         }
     };
     if args.json {
@@ -92,7 +92,8 @@ fn uninstall(plugin: &Plugin, captures: &Path) -> Result<String> {
     Ok(format!("{done}{}", left.unwrap_or_default()))
 }
 
-fn record(plugin: &Plugin, flags: &Flags) -> Result<()> {
+/// Gives the limits that the captures are then to be held to.
+fn record(plugin: &Plugin, flags: &Flags) -> Result<Retention> {
     let lines = Recorder::drain(io::stdin());
     let saver = super::saver(flags)?;
     let settings = &saver.settings;
@@ -102,5 +103,5 @@ fn record(plugin: &Plugin, flags: &Flags) -> Result<()> {
         Ok(plugin.is_installed() && !is_excluded && !saver.keeps_out(session)?)
     };
     Recorder { settings, wanted: &wanted }.record(lines)?;
-    settings.capture.apply_when_due(&settings.folders.captures())
+    Ok(settings.capture)
 }

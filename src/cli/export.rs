@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{
     Exit,
@@ -52,13 +52,8 @@ pub fn run(mut args: Args, flags: &Flags) -> Result<Exit> {
     let folder = given.or_else(|| configured.folder.clone()).unwrap_or_else(|| DEFAULT_FOLDER.into());
     let request = Request { conversations: choose(&library, &mut args)?, folder, formats };
     let report = export::export(&library, request, &Bar::new("Exporting"))?;
-    if args.json {
-        output::json(&report)?;
-    } else {
-        print(&report)?;
-        output::problems(&report.problems);
-    }
-    Ok(Exit::done_if(caught_up == Exit::Done && report.problems.is_empty()))
+    Exit::done_if(caught_up == Exit::Done && report.problems.is_empty())
+        .after(|| if args.json { output::json(&report) } else { print(&report) })
 }
 
 fn choose(library: &Library, args: &mut Args) -> Result<Vec<Saved>> {
@@ -71,10 +66,16 @@ fn choose(library: &Library, args: &mut Args) -> Result<Vec<Saved>> {
         args.ids.iter().map(|id| Ok(library.find(id)?.summary.session.id)).collect::<Result<Vec<_>>>()?;
     let mut chosen = library.select(&args.selection.filter(library)?)?;
     chosen.retain(|saved| named.contains(&saved.summary.session.id));
+    if let Some(id) = named.iter().find(|id| chosen.iter().all(|saved| saved.summary.session.id != **id)) {
+        bail!(
+            "{id} has no messages, or is outside --project, --since or --until; leave out the id or the option"
+        );
+    }
     Ok(chosen)
 }
 
 fn print(report: &Report) -> Result<()> {
+    output::problems(&report.problems);
     let mut out = output::stdout();
     writeln!(out, "{}", report.headline())?;
     for file in report.files() {

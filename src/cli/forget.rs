@@ -48,7 +48,9 @@ pub fn run(args: Args, flags: &Flags) -> Result<Exit> {
     }
     let (forgotten, problem) = saver.pass()?.forget(&conversations)?;
     output::problems(problem.as_slice());
-    let is_gone = forgotten.iter().all(|it| it.edited_files.is_empty() && it.forks.is_empty());
+    let is_gone = forgotten
+        .iter()
+        .all(|it| it.edited_files.is_empty() && it.missing_folders.is_empty() && it.forks.is_empty());
     Exit::done_if(is_gone && problem.is_none()).after(|| match args.json {
         true => output::json(&serde_json::json!({ "forgotten": forgotten })),
         false => forgotten.iter().try_for_each(print),
@@ -65,7 +67,7 @@ fn is_confirmed(saver: &Saver, conversations: &[String]) -> Result<bool> {
     output::confirm(&format!("Erase {what} from the archive and from every folder, for good?"))
 }
 
-fn print(Forgotten { sessions, edited_files, forks }: &Forgotten) -> Result<()> {
+fn print(Forgotten { sessions, edited_files, missing_folders, forks }: &Forgotten) -> Result<()> {
     let mut out = output::stdout();
     let subagents = match sessions.len() - 1 {
         0 => String::new(),
@@ -74,6 +76,13 @@ fn print(Forgotten { sessions, edited_files, forks }: &Forgotten) -> Result<()> 
     writeln!(out, "Forgot {}{subagents}. OpenCode's own copy, if it has one, is untouched.", sessions[0])?;
     for path in edited_files {
         writeln!(out, "  Left, as it is not as we wrote it: {}", output::path(path))?;
+    }
+    for folder in missing_folders {
+        writeln!(
+            out,
+            "  Not found; if it was moved or unmounted, delete the copy in it: {}",
+            output::path(folder)
+        )?;
     }
     for fork in forks {
         writeln!(out, "  Left, with the messages that they share through a fork: {fork}")?;

@@ -28,9 +28,9 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::{
-    daemon::Control,
     save::Saver,
-    settings::{Flags, Folders, Settings},
+    service::main_config,
+    settings::{Flags, Settings},
 };
 
 #[derive(Parser)]
@@ -110,10 +110,9 @@ impl Exit {
     }
 }
 
-/// For a command that may write to the archive. Beside a daemon that has a `--config`, its rules hold.
+/// For a command that may write to the archive.
 fn saver(flags: &Flags) -> Result<Saver> {
-    let the_daemons = || Control::new(&Folders::find().ok()?.data).state()?.setup.config;
-    let config = flags.config.clone().or_else(the_daemons);
+    let config = flags.config.clone().or(main_config()?);
     Saver::new(Settings::load(&Flags { config, db: flags.db.clone() })?)
 }
 

@@ -13,7 +13,6 @@ use encoding_rs::{Decoder, Encoding, UTF_8};
 
 use super::Exit;
 use crate::{
-    opencode::credentials::{Credentials, Project},
     redact::Redactor,
     settings::{Flags, Settings},
 };
@@ -35,8 +34,7 @@ pub struct Args {}
 
 pub fn run(_: Args, flags: &Flags) -> Result<Exit> {
     let settings = Settings::load(flags)?;
-    let credentials = Credentials::new(&settings.locations, &settings.folders.opencode_config());
-    let known = current_project().map_or_else(|| credentials.own(), |project| credentials.known_in(&project));
+    let known = settings.credentials().known_at(env::current_dir().ok().as_deref());
     let redactor = Redactor::new(&settings.redact);
     let (mut stream, mut input, mut out) = (redactor.stream(&known), Input::read(), io::stdout().lock());
     while let Some(batch) = input.batch().context("cannot read standard input")? {
@@ -46,13 +44,6 @@ pub fn run(_: Args, flags: &Flags) -> Result<Exit> {
     out.write_all(&stream.finish())?;
     out.flush()?;
     Ok(Exit::Done)
-}
-
-fn current_project() -> Option<Project> {
-    let directory = env::current_dir().ok()?;
-    let root =
-        directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&directory).to_owned();
-    Some(Project { directory, root })
 }
 
 struct Input {

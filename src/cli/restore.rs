@@ -64,16 +64,15 @@ pub fn run(args: Args, flags: &Flags) -> Result<Exit> {
     drop(bar);
     // The transcripts stop saying that they were deleted.
     catch_up()?;
-    if args.json {
+    Exit::done_if(failed.is_empty()).after(|| if args.json {
         let failed = failed.iter().map(|(id, error)| json!({"id": id, "error": problem::causes(error)}));
         output::json(
             &json!({"opencode": opencode.version, "restored": restored, "failed": failed.collect::<Vec<_>>()}),
-        )?;
+        )
     } else {
-        restored.iter().try_for_each(|one| print(one, &opencode))?;
         failed.iter().for_each(|(_, error)| output::error(error));
-    }
-    Ok(Exit::done_if(failed.is_empty()))
+        restored.iter().try_for_each(|one| print(one, &opencode))
+    })
 }
 
 fn print(restored: &Restored, opencode: &Program) -> Result<()> {

@@ -87,7 +87,7 @@ impl Control {
     }
 
     fn ask(&self, request: Request) -> Result<()> {
-        files::lock_file(&self.path(request)).context("cannot reach the daemon")?;
+        files::open_private(&self.path(request)).context("cannot reach the daemon")?;
         Ok(())
     }
 
@@ -101,7 +101,7 @@ impl Control {
     /// Becomes this archive's one daemon, for as long as the returned file is open.
     pub(super) fn claim(&self) -> Result<File> {
         let hint = || format!("cannot write to {}; check its permissions", self.folder.display());
-        let lock = files::lock_file(&self.folder.join("lock")).with_context(hint)?;
+        let lock = files::open_private(&self.folder.join("lock")).with_context(hint)?;
         if !within(CLAIM_PATIENCE, || lock.try_lock().is_ok()) {
             let which = self.state().map(|state| format!(" (process {})", state.pid)).unwrap_or_default();
             bail!(
@@ -120,7 +120,7 @@ impl Control {
     pub(super) fn publish(&self, state: &State) -> Result<()> {
         let mut json = serde_json::to_vec(state)?;
         json.resize(json.len().max(STATE_BYTES), b' ');
-        let mut file = files::private().create(true).truncate(false).open(self.folder.join("state.json"))?;
+        let mut file = files::open_private(&self.folder.join("state.json"))?;
         file.write_all(&json)?;
         Ok(file.set_len(json.len() as u64)?)
     }

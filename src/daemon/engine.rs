@@ -103,22 +103,22 @@ impl Engine {
         self.sweep.request(&SWEEP);
     }
 
-    /// Tries again the stores that could not be read, or had no tables yet.
-    pub fn reopen_if_mended(&mut self) {
+    /// Looks for stores that came, went or were mended, and for new keys. Says whether they are other stores now.
+    pub fn do_the_rounds(&mut self) -> bool {
+        let locations = &self.saver.settings.locations;
         let is_known = |place: &Place| self.watcher.sources.iter().any(|source| source.place() == place);
-        if !self.watcher.is_whole
-            && !self.saver.settings.locations.open().sources.iter().all(|it| is_known(it.place()))
-        {
+        let is_mended =
+            || !self.watcher.is_whole && !locations.open().sources.iter().all(|it| is_known(it.place()));
+        let are_others = locations.stores() != self.watcher.stores;
+        if are_others || is_mended() {
             self.reopen();
         }
-    }
-
-    /// A new key may be one that a saved conversation shows, which a survey finds out.
-    pub fn look_for_new_keys(&mut self) {
-        let keys = self.saver.credentials().stamp_of_files(&self.projects);
+        // A new key may be one that a saved conversation shows, which a survey finds out.
+        let keys = self.saver.settings.credentials().stamp_of_files(&self.projects);
         if std::mem::replace(&mut self.keys, keys) != keys {
             self.survey.request(&PROMPT_SURVEY);
         }
+        are_others
     }
 
     pub fn backlog(&self) -> usize {

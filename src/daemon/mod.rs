@@ -156,13 +156,10 @@ impl Daemon {
         self.wake.watch(folders.into_iter().chain(ours.map(PathBuf::from)).collect());
         if config_file(&self.flags, settings) != self.config {
             self.follow_config();
-        } else if settings.locations.stores() != self.engine.watcher.stores {
-            self.engine.reopen();
-            self.announce();
-        } else {
-            self.engine.reopen_if_mended();
         }
-        self.engine.look_for_new_keys();
+        if self.engine.do_the_rounds() {
+            self.announce();
+        }
         self.engine.tidy();
         self.control.take(Request::Ping);
         !self.control.take(Request::Stop)

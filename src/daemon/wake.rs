@@ -14,7 +14,7 @@ use anyhow::Result;
 use notify::{EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher, event::ModifyKind};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::{files, opencode::Stamp};
+use crate::opencode::Stamp;
 
 const PILE_UP: Duration = Duration::from_millis(25);
 
@@ -105,7 +105,7 @@ impl Wake {
     /// Watches those of `folders` that exist, again if one has been made anew.
     pub fn watch(&mut self, folders: Vec<PathBuf>) {
         let Some(events) = &mut self.events else { return };
-        let identify = |folder: PathBuf| Some((folder.clone(), Stamp::of(files::identity(&folder).ok()?)));
+        let identify = |folder: PathBuf| Some((folder.clone(), Stamp::of_file(&folder).ok()?));
         let wanted: Vec<_> = folders.into_iter().filter_map(identify).collect();
         for (folder, _) in self.watched.iter().filter(|watched| !wanted.contains(watched)) {
             let _ = events.unwatch(folder);

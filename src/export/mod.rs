@@ -161,7 +161,7 @@ fn render_in_order(
     let zone = &library.settings.render.zone;
     thread::scope(|scope| {
         let mut started = entries.iter().map(|entry| {
-            let rendering = library.read_scrubbed(&entry.saved).and_then(|conversation| {
+            let rendering = library.read(&entry.saved.summary.session.id).and_then(|conversation| {
                 let render = move || Rendered::of(&conversation, entry, formats, zone);
                 Ok(thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, render)?)
             });

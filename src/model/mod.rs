@@ -13,7 +13,7 @@ mod usage;
 pub use block::{Attachment, Block, Body, Content, Digest, Loss, Mask, Shell};
 pub use conversation::{Conversation, Generation, Session, Status, Todo};
 pub use message::{Message, Model, Role};
-pub use time::Time;
+pub use time::{Iso, Time};
 pub use tool::{Tool, ToolKind, ToolStatus};
 pub use usage::{Tokens, Usage};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// Milliseconds since the Unix epoch. Displays as ISO 8601 in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -22,6 +22,16 @@ impl Time {
 
     pub fn in_zone(self, zone: &TimeZone) -> ZonedDateTime {
         self.timestamp().to_zoned_datetime(zone.clone())
+    }
+}
+
+/// A time that JSON has as ISO 8601.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Iso(pub Time);
+
+impl Serialize for Iso {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
     }
 }
 

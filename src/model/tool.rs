@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Attachment, Extra, Time, is_default};
+use super::{Attachment, Extra, Time, is_default, terminal};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +24,16 @@ pub enum ToolKind {
     Todos,
     Subagent,
     Other,
+}
+
+impl ToolKind {
+    /// A program redraws lines, and an unknown tool may run one. In a file, what precedes a `\r` is text like the rest.
+    pub fn readable(self, output: String) -> String {
+        match self {
+            Self::Shell | Self::Other => terminal::into_screen(output),
+            _ => terminal::into_plain(output),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -26,12 +26,9 @@ impl Files {
     }
 
     pub(super) fn in_base64(&mut self, name: String, mime: String, encoded: &str) -> Attachment {
-        // OpenCode also accepts it in lines, and in the alphabet of URLs.
-        let tidied = || encoded.split_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
-        match STANDARD_PAD_INDIFFERENT.decode(encoded).or_else(|_| STANDARD_PAD_INDIFFERENT.decode(tidied()))
-        {
-            Ok(bytes) => self.of_bytes(name, mime, bytes),
-            Err(_) => {
+        match from_base64(encoded) {
+            Some(bytes) => self.of_bytes(name, mime, bytes),
+            None => {
                 let content = Content::Text(terminal::plain(encoded).into_owned());
                 Attachment { name, mime: "text/plain".to_owned(), content }
             }
@@ -51,6 +48,12 @@ impl Files {
     }
 }
 
+/// OpenCode also accepts it in lines, and in the alphabet of URLs.
+pub fn from_base64(encoded: &str) -> Option<Vec<u8>> {
+    let tidied = || encoded.split_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
+    STANDARD_PAD_INDIFFERENT.decode(encoded).or_else(|_| STANDARD_PAD_INDIFFERENT.decode(tidied())).ok()
+}
+
 /// The text of an attached file, if it is text.
 pub fn attached_text<'a>(mime: &str, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
     is_text(mime, bytes).then(|| encoding_rs::UTF_8.decode(bytes).0)
@@ -64,7 +67,10 @@ fn is_text(mime: &str, bytes: &[u8]) -> bool {
     }
     let is_media = mime.starts_with("image/") || mime == "application/pdf";
     let has_byte_order_mark = encoding_rs::Encoding::for_bom(bytes).is_some();
-    !is_media && (has_byte_order_mark || str::from_utf8(bytes).is_ok_and(|text| !text.contains('\0')))
+    let is_utf8 = || str::from_utf8(bytes).is_ok_and(|text| !text.contains('\0'));
+    let is_in_a_code_page =
+        || bytes.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
+    !is_media && (has_byte_order_mark || is_utf8() || is_in_a_code_page())
 }
 
 #[cfg(test)]
@@ -81,6 +87,10 @@ mod tests {
         let text = Content::Text("A=1\n".to_owned());
         assert_eq!(content("application/octet-stream", b"A=1\r\n"), text);
         assert_eq!(content("application/octet-stream", b"\xff\xfeA\0=\x001\0\n\0"), text);
+        assert_eq!(
+            content("application/octet-stream", b"# caf\xe9\n"),
+            Content::Text("# caf\u{fffd}\n".into())
+        );
         assert_eq!(content("image/svg+xml", b"\xef\xbb\xbfA=1\n"), text);
     }
 

@@ -7,7 +7,9 @@ use super::{
     full_output::{self, FullOutputs},
     row::Fields,
 };
-use crate::model::{Block, Body, Conversation, Loss, Message, Role, Session, Shell, Time, Tool, ToolStatus};
+use crate::model::{
+    Block, Body, Conversation, Loss, Message, Role, Session, Shell, Time, Tool, ToolKind, ToolStatus,
+};
 
 /// What OpenCode 1 tells the model before a command that the user ran.
 pub const COMMAND_ANNOUNCEMENT: &str = "The following tool was executed by the user";
@@ -87,8 +89,8 @@ impl Context<'_> {
         self.damage.get_or_insert_with(|| error.into());
     }
 
-    pub fn rescue(&mut self, key: &str, named: &str) -> Option<Block> {
-        self.full_outputs.rescue(key, named).map_err(|error| self.note_damage(error)).ok().flatten()
+    pub fn rescue(&mut self, key: &str, kind: ToolKind, named: &str) -> Option<Block> {
+        self.full_outputs.rescue(key, kind, named).map_err(|error| self.note_damage(error)).ok().flatten()
     }
 
     /// Completes `tool` from its state. Returns its block, and the one for its full output.
@@ -116,7 +118,7 @@ impl Context<'_> {
         let in_notice =
             || metadata.peek("truncated").is_true().then(|| full_output::named_in(&tool.output))?;
         let named = metadata.peek("outputPath").as_str().or_else(in_notice);
-        let full_output = named.filter(|_| !running).and_then(|path| self.rescue(&key, path));
+        let full_output = named.filter(|_| !running).and_then(|path| self.rescue(&key, tool.kind(), path));
         metadata.discard(&["output"]);
         tool.metadata = metadata.rest();
 

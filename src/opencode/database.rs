@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, Row, blob::Blob, types::ValueRef};
 
 use super::{Identity, Layout, Stamp, row};
-use crate::{files, model::terminal};
+use crate::{files, model::terminal, problem::sqlite_code};
 
 /// Readers of a WAL database wait only during another's clean-up or recovery.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -56,7 +56,7 @@ pub struct Database {
 
 impl Database {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = Stamp::of(files::identity(path)?);
+        let file = Stamp::of_file(path)?;
         let connection = open_read_only(path)?;
         connection.set_prepared_statement_cache_capacity(STATEMENTS);
         let schema_version = connection.query_row("PRAGMA schema_version", [], |row| row.get(0))?;
@@ -125,7 +125,7 @@ impl Database {
 
     /// Fails once this connection no longer shows what is at its path, and must be opened again.
     pub fn version(&self) -> Result<Stamp> {
-        if Stamp::of(files::identity(&self.path)?) != self.file {
+        if Stamp::of_file(&self.path)? != self.file {
             bail!("the file was replaced");
         }
         Ok(Stamp(self.pragma("PRAGMA data_version")?))
@@ -243,10 +243,6 @@ pub struct Scan<'a> {
 fn is_corruption(error: &anyhow::Error) -> bool {
     // A stream reports it as an I/O error.
     error.is::<std::io::Error>() || sqlite_code(error) == Some(ErrorCode::DatabaseCorrupt)
-}
-
-pub fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
-    error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
 }
 
 /// Columns, read without failing on a value of an unexpected type.

@@ -9,13 +9,9 @@ use std::{
 use rusqlite::ErrorCode;
 
 use super::{
-    Layout, Place, Source,
-    database::{self, Database},
-    full_output::FullOutputs,
-    storage::Storage,
-    tables::Tables,
+    Layout, Place, Source, database::Database, full_output::FullOutputs, storage::Storage, tables::Tables,
 };
-use crate::problem::Problem;
+use crate::problem::{self, Problem};
 
 /// Left by previews of OpenCode 2, which imports it by itself.
 const PREVIEW_DATABASE: &str = "opencode-next.db";
@@ -116,7 +112,7 @@ impl Locations {
 
 /// Describes a failure to read a store, with the remedy that fits its cause.
 pub fn unreadable(store: &Path, error: &anyhow::Error) -> Problem {
-    let remedy = match database::sqlite_code(error) {
+    let remedy = match problem::sqlite_code(error) {
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             "Another program has locked it. Close that program, or try again later."
         }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::row;
-use crate::model::{Block, Body, terminal};
+use crate::model::{Block, Body, ToolKind};
 
 /// Larger outputs are left where they are, and the transcript says so.
 const LIMIT: u64 = 32 << 20;
@@ -19,7 +19,7 @@ pub struct FullOutputs(pub Vec<PathBuf>);
 
 impl FullOutputs {
     /// The block that follows block `key`, whose output was cut and saved whole at `named`.
-    pub fn rescue(&self, key: &str, named: &str) -> io::Result<Option<Block>> {
+    pub fn rescue(&self, key: &str, kind: ToolKind, named: &str) -> io::Result<Option<Block>> {
         let Some(path) = self.0.iter().find_map(|data| locate(data, named)) else { return Ok(None) };
         let describe =
             |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
@@ -30,7 +30,7 @@ impl FullOutputs {
         } else {
             let mut output = Vec::with_capacity(bytes as usize);
             file.take(LIMIT).read_to_end(&mut output).map_err(describe)?;
-            Body::FullOutput(terminal::into_screen(row::lossy(output)))
+            Body::FullOutput(kind.readable(row::lossy(output)))
         };
         Ok(Some(Block::new(format!("{key}/full"), body)))
     }

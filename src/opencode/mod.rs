@@ -21,18 +21,22 @@ mod v2;
 use std::{
     fmt,
     hash::{Hash, Hasher},
-    path::PathBuf,
+    io,
+    path::{Path, PathBuf},
 };
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use attachments::{Files, attached_text};
+pub use attachments::{Files, attached_text, from_base64};
 pub use database::open_read_only;
 pub use discover::{Found, Locations, unreadable};
 pub use row::without_lone_surrogates;
 
-use crate::model::{Conversation, Time};
+use crate::{
+    files,
+    model::{Conversation, Time},
+};
 
 /// How a source stores conversations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -76,6 +80,11 @@ impl Stamp {
         let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
         value.hash(&mut hasher);
         Self(hasher.finish().cast_signed())
+    }
+
+    /// Differs between a file and another that takes its name.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        files::identity(path).map(Self::of)
     }
 }
 

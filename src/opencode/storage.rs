@@ -178,7 +178,7 @@ impl Source for Storage {
     }
 
     fn identity(&self) -> Result<Identity> {
-        let file = Stamp::of(files::identity(&self.place.path.join("session"))?);
+        let file = Stamp::of_file(&self.place.path.join("session"))?;
         let folders = ["message", "part"].map(|kind| self.place.path.join(kind));
         Ok(Identity { file, pages: 0, written: times(folders.into_iter().chain(self.projects()?)) })
     }

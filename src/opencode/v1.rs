@@ -222,10 +222,9 @@ fn push_tool(blocks: &mut Vec<Block>, key: String, mut part: Fields, context: &m
     let mut time = state.object("time");
     // `raw` is the input as it streams, and `title` is made from the input.
     state.discard(&["raw", "title"]);
-    let tool = Tool {
+    let mut tool = Tool {
         name: part.text("tool"),
         call_id: part.text("callID"),
-        output: state.output("output"),
         error: state.output("error"),
         attachments: state
             .list("attachments")
@@ -236,6 +235,7 @@ fn push_tool(blocks: &mut Vec<Block>, key: String, mut part: Fields, context: &m
         ended_at: time.time("end"),
         ..Tool::default()
     };
+    tool.output = state.output_of(tool.kind(), "output");
     let (block, full_output) = context.tool(key, tool, state, part);
     blocks.push(block);
     blocks.extend(full_output);

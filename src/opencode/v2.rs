@@ -5,7 +5,9 @@ use super::{
     database::Database,
     row::{Fields, Parsed},
 };
-use crate::model::{Attachment, Block, Body, Generation, Message, Model, Role, Shell, Time, Tool, terminal};
+use crate::model::{
+    Attachment, Block, Body, Generation, Message, Model, Role, Shell, Time, Tool, ToolKind, terminal,
+};
 
 /// One item of a step's content.
 pub struct Item {
@@ -184,7 +186,7 @@ impl Reader<'_, '_> {
                     tool.attachments.push(self.attachment(&mut file));
                     continue;
                 }
-                Ok(mut piece) if piece.peek("text").is_text() => piece.output("text"),
+                Ok(mut piece) if piece.peek("text").is_text() => piece.output_of(tool.kind(), "text"),
                 Ok(unknown) => serde_json::Value::Object(unknown.rest()).to_string(),
                 Err(text) => text,
             };
@@ -206,7 +208,11 @@ impl Reader<'_, '_> {
         let mut blocks = vec![Block { provisional, ..Block::new("0", Body::Shell(shell)) }];
         if let (true, Some(id)) = (printed.flag("truncated") && !provisional, fields.peek("shellID").as_str())
         {
-            blocks.extend(self.context.rescue("0", &format!("shell/{}/{id}.out", self.project_id)));
+            blocks.extend(self.context.rescue(
+                "0",
+                ToolKind::Shell,
+                &format!("shell/{}/{id}.out", self.project_id),
+            ));
         }
         blocks
     }

@@ -7,6 +7,8 @@ use std::{
     sync::Mutex,
 };
 
+use memchr::memmem;
+
 use crate::files;
 
 const HEADER: &str = "# opencode-autosave's files. `save.commit: true` shows them to git.\n";
@@ -74,12 +76,13 @@ fn arrange_in_repository(folder: &Path, commit: bool) -> io::Result<()> {
     let prefix = inside.fold("/".to_owned(), |path, part| path + &escape(&part.to_string_lossy()) + "/");
     let ours = format!("\n{HEADER}{}", patterns(&prefix));
     let list = git.join("info").join("exclude");
-    let text = if list.exists() { fs::read_to_string(&list)? } else { String::new() };
-    match (text.split_once(&ours), commit) {
-        (Some((before, after)), true) => {
+    let text = if list.exists() { fs::read(&list)? } else { Vec::new() };
+    match (memmem::find(&text, ours.as_bytes()), commit) {
+        (Some(at), true) => {
             let exception = format!("!{prefix}");
-            let others = after.split_inclusive('\n').skip_while(|line| line.starts_with(&exception));
-            fs::write(list, [before].into_iter().chain(others).collect::<String>())
+            let after = text[at + ours.len()..].split_inclusive(|&byte| byte == b'\n');
+            let others = after.skip_while(|line| line.starts_with(exception.as_bytes()));
+            fs::write(list, [&text[..at]].into_iter().chain(others).collect::<Vec<_>>().concat())
         }
         (None, false) => {
             fs::create_dir_all(git.join("info"))?;

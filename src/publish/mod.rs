@@ -134,16 +134,6 @@ impl Publication {
         }
     }
 
-    /// The transcript to open: the global one if there is one.
-    pub fn transcript(&self) -> Option<&Path> {
-        let best = self
-            .copies
-            .iter()
-            .filter(|copy| !copy.files.is_empty() && !copy.is_missed)
-            .min_by_key(|copy| copy.destination.kind);
-        best.map(|copy| copy.files[0].path.as_path())
-    }
-
     pub fn files(&self) -> impl Iterator<Item = &Published> {
         self.copies.iter().filter(|copy| !copy.is_missed).flat_map(Copy::recorded)
     }

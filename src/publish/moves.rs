@@ -1,8 +1,11 @@
 //! Keeping track of copies whose folder is moved, unmounted or no longer used, so that none keeps a secret.
 
-use std::fs;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use super::{Copy, Destination, Publication, Published, digest_at, names};
+use super::{Copy, Destination, Kind, Publication, Published, digest_at, names};
 
 impl Publication {
     /// Finds the files again whose folder has come back, or has been moved to one of these destinations.
@@ -37,6 +40,18 @@ impl Publication {
             }
         }
         former
+    }
+
+    /// The folders with a copy that may have been moved or unmounted. A project that is there has deleted its own.
+    pub fn folders_out_of_reach(&self) -> Vec<PathBuf> {
+        let is_gone = |Destination { kind, folder, setting }: &&Destination| {
+            let holder = match kind {
+                Kind::Local if setting.is_relative() => folder.ancestors().nth(setting.components().count()),
+                _ => Some(setting.as_path()),
+            };
+            !holder.is_some_and(Path::exists)
+        };
+        self.copies.iter().map(|copy| &copy.destination).filter(is_gone).map(|it| it.folder.clone()).collect()
     }
 
     pub fn has_missed_a_copy(&self) -> bool {

@@ -33,8 +33,7 @@ impl Library {
         let time = |time| self.local_time(time);
         let unless_none = |number: usize| (number > 0).then(|| grouped(number as u64));
         let models: Vec<_> = summary.models.iter().map(ToString::to_string).collect();
-        let split =
-            words::kinds(tokens).map(|(name, number)| format!("{} {name}", grouped(number))).join(", ");
+        let split = words::counted_kinds(tokens).join(", ");
         let facts = [
             ("Id", Some(terminal::one_line(&session.id))),
             ("Project", Some(terminal::one_line(session.project_name()))),

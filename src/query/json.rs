@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Excerpt, Found, Hit, Project, Snippet, Stats, Tally};
-use crate::{archive::Saved, model::Time};
+use crate::{archive::Saved, model::Iso};
 
 pub fn conversation(saved: &Saved) -> Value {
     let (summary, session) = (&saved.summary, &saved.summary.session);
@@ -13,10 +13,10 @@ pub fn conversation(saved: &Saved) -> Value {
         "project": session.project_name(),
         "project_root": session.project_root,
         "directory": session.directory,
-        "created_at": iso(session.created_at),
-        "updated_at": iso(session.updated_at),
-        "archived_at": session.archived_at.map(iso),
-        "deleted_at": session.deleted_at.map(iso),
+        "created_at": Iso(session.created_at),
+        "updated_at": Iso(session.updated_at),
+        "archived_at": session.archived_at.map(Iso),
+        "deleted_at": session.deleted_at.map(Iso),
         "forked_from": session.forked_from,
         "status": summary.status,
         "messages": summary.messages,
@@ -33,7 +33,7 @@ pub fn project(project: &Project) -> Value {
     json!({
         "project": project.name,
         "project_root": project.root,
-        "updated_at": iso(project.updated_at),
+        "updated_at": Iso(project.updated_at),
         "conversations": project.conversations,
         "messages": project.messages,
         "tokens": project.usage.tokens,
@@ -71,7 +71,7 @@ fn snippet(snippet: &Snippet) -> Value {
         "tool": snippet.tool,
         "session_id": snippet.session,
         "message_id": snippet.message,
-        "created_at": iso(snippet.created_at),
+        "created_at": Iso(snippet.created_at),
         "text": snippet.excerpt.text(),
         "highlights": highlights(&snippet.excerpt),
     })
@@ -94,8 +94,4 @@ fn joined(mut first: Value, second: Value) -> Value {
         fields.extend(more);
     }
     first
-}
-
-fn iso(time: Time) -> String {
-    time.to_string()
 }

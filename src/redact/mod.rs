@@ -27,10 +27,11 @@ pub use known::Known;
 pub use rules::Rules;
 use scan::Scanner;
 pub use stream::Stream;
+pub use strings::Parts;
 use strings::Slot;
 pub use values::Learned;
 
-use crate::model::{Conversation, Digest, Mask, Message, Session};
+use crate::model::{Conversation, Digest, Mask};
 
 /// Something that has been through the redactor. Only this module can make one.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,12 +83,7 @@ impl Redactor {
     }
 
     /// Masks the secrets in every string and key. A value's key is its context.
-    pub fn json(&self, value: &mut serde_json::Value) {
-        tree::redact(Scanner::new(&self.rules), value, Earlier::default());
-    }
-
-    /// Like [`Self::json`], and masks the user's own keys too.
-    pub fn json_knowing(&self, value: &mut serde_json::Value, known: &Known) {
+    pub fn json(&self, value: &mut serde_json::Value, known: &Known) {
         tree::redact(Scanner::new(&self.rules).with_known(known), value, Earlier::default());
     }
 
@@ -105,13 +101,9 @@ impl Redactor {
         (views.into_iter().map(Redacted).collect(), Learned::new(values))
     }
 
-    /// Applies today's rules to a stored message, and returns the masks that this added.
-    pub fn scrub_message(&self, message: &mut Message, known: &Known) -> Vec<Mask> {
-        tree::scrub(Scanner::new(&self.rules).with_known(known), message)
-    }
-
-    /// Applies today's rules to a stored session, and returns the masks that this added.
-    pub fn scrub_session(&self, session: &mut Session, known: &Known) -> Vec<Mask> {
-        tree::scrub(Scanner::new(&self.rules).with_known(known), session)
+    /// Applies today's rules to a stored message, session or whole conversation, and returns the masks that this
+    /// added. A repeat is found only within what is given.
+    pub fn scrub(&self, stored: &mut impl Parts, known: &Known) -> Vec<Mask> {
+        tree::scrub(Scanner::new(&self.rules).with_known(known), stored)
     }
 }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::builtin;
 use crate::model::{
     Attachment, Block, Body, Content, Conversation, Extra, Mask, Message, Model, Session, Shell, Todo, Tool,
 };
@@ -57,13 +58,18 @@ pub trait Parts {
     fn parts(&mut self, visit: &mut dyn FnMut(Part<'_>));
 }
 
-impl Parts for Vec<Conversation> {
+impl<T: Parts> Parts for Vec<T> {
     fn parts(&mut self, visit: &mut dyn FnMut(Part<'_>)) {
-        for Conversation { session, messages, subagents } in self {
-            session.parts(visit);
-            messages.iter_mut().for_each(|message| message.parts(visit));
-            subagents.parts(visit);
-        }
+        self.iter_mut().for_each(|item| item.parts(visit));
+    }
+}
+
+impl Parts for Conversation {
+    fn parts(&mut self, visit: &mut dyn FnMut(Part<'_>)) {
+        let Conversation { session, messages, subagents } = self;
+        session.parts(visit);
+        messages.parts(visit);
+        subagents.parts(visit);
     }
 }
 
@@ -202,7 +208,7 @@ fn json(name: &str, value: &mut Value, edit: &mut Edit<'_>) {
     let edited = match value {
         Value::String(text) => edit(slot, text),
         // A PIN may be written as a number. Other numbers are counts and times, and not worth printing.
-        Value::Number(number) if name.ends_with("assword") => edit(slot, &number.to_string()),
+        Value::Number(number) if builtin::is_secret_name(name) => edit(slot, &number.to_string()),
         Value::Array(items) => return items.iter_mut().for_each(|item| json(name, item, edit)),
         Value::Object(entries) => return object(name, entries, edit),
         _ => None,

@@ -139,11 +139,6 @@ impl Learned {
         Self(values)
     }
 
-    /// With nothing learned, there is no need to load messages for [`Learned::mask`].
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Masks the repeats in a stored message, and says whether there were any.
     pub fn mask(&self, message: &mut Message) -> bool {
         let (rules, mut changed) = (Rules::default(), false);

@@ -138,6 +138,14 @@ pub(super) fn content_of(attachment: &Attachment) -> Option<FileContent<'_>> {
     }
 }
 
+/// The text that a transcript links to under this digest.
+pub fn linked_text(conversation: &Conversation, digest: Digest) -> Option<&str> {
+    conversation.all_messages().flat_map(contents).find_map(|(content, _)| match content {
+        FileContent::Text(text) if content.digest() == digest => Some(text),
+        _ => None,
+    })
+}
+
 fn contents(message: &Message) -> impl Iterator<Item = (FileContent<'_>, &'static str)> {
     message.blocks.iter().flat_map(|block| {
         let output = match &block.body {

@@ -1,13 +1,13 @@
 //! A conversation as JSON, whole. `docs/export.md` is the contract, so these types stand apart from the model.
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{
     FileContent, LinkedFile,
     files::{self, Files},
 };
-use crate::model::{self, Body, Content, Loss, Role, Status, Time, Todo, Tokens, ToolStatus};
+use crate::model::{self, Body, Content, Iso, Loss, Role, Status, Todo, Tokens, ToolStatus};
 
 /// Goes up only when a field changes its meaning or goes away.
 pub const FORMAT: u32 = 1;
@@ -20,14 +20,6 @@ pub fn session<'a>(
 ) -> (impl Serialize + 'a, Vec<LinkedFile<'a>>) {
     let mut builder = Builder { files: Files::of(conversation, stem), folder };
     (builder.session(conversation), builder.files.into_linked())
-}
-
-struct Iso(Time);
-
-impl Serialize for Iso {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&self.0)
-    }
 }
 
 #[derive(Serialize)]

@@ -15,7 +15,7 @@ pub mod words;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-pub use files::{FileContent, LinkedFile, relative_url};
+pub use files::{FileContent, LinkedFile, linked_text, relative_url};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {

@@ -68,6 +68,11 @@ pub fn kinds(tokens: Tokens) -> [(&'static str, u64); 5] {
     ]
 }
 
+/// Each kind with its count, such as `2,000 input`.
+pub fn counted_kinds(tokens: Tokens) -> [String; 5] {
+    kinds(tokens).map(|(name, number)| format!("{} {name}", grouped(number)))
+}
+
 /// `2027-01-02 16:52`.
 pub fn minute(time: Time, zone: &TimeZone) -> String {
     time.in_zone(zone).strftime("%Y-%m-%d %H:%M").to_string()

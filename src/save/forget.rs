@@ -14,6 +14,8 @@ pub struct Forgotten {
     pub sessions: Vec<String>,
     /// Copies that were edited, renamed or duplicated, which are left alone.
     pub edited_files: Vec<PathBuf>,
+    /// Folders that had a copy, and that have been moved, unmounted or deleted.
+    pub missing_folders: Vec<PathBuf>,
     /// Conversations that share messages with it through a fork, which are left alone.
     pub forks: Vec<String>,
 }
@@ -46,11 +48,12 @@ impl Pass<'_> {
             });
             let forks = forks.map(|fork| fork.session.id.clone()).collect();
             let sessions = archive.sessions_of(id)?;
+            let missing_folders = saved.publication.folders_out_of_reach();
             let edited_files = saved.publication.withdraw(id)?;
             let captured = self.saver.settings.folders.captures();
             sessions.iter().try_for_each(|session| captures::folder::remove(&captured, session).map(drop))?;
             archive.write(|archive| archive.forget(id))?;
-            forgotten.push(Forgotten { sessions, edited_files, forks });
+            forgotten.push(Forgotten { sessions, edited_files, missing_folders, forks });
         }
         Ok((forgotten, self.drop_old_bytes()))
     }

@@ -1,6 +1,6 @@
 //! Reading one conversation from every source, redacting it, and merging it with what the archive holds.
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
@@ -18,8 +18,8 @@ pub struct Gathered {
     pub sessions: Vec<Merged>,
     /// The attachments that the archive lacks.
     pub files: Files,
-    /// Where it was held, before redaction: its directory and its project's root.
-    pub folders: Option<(PathBuf, PathBuf)>,
+    /// Where it was held, before redaction.
+    pub project: Project,
     pub known: Arc<Known>,
     /// What could not be read.
     pub problems: Vec<Problem>,
@@ -43,7 +43,6 @@ impl Worker<'_> {
         let root =
             conversations.iter().map(|view| &view.session).filter(|session| session.id == lineage.root);
         let root = root.max_by_key(|session| session.updated_at);
-        let folders = root.map(|root| (PathBuf::from(&root.directory), PathBuf::from(&root.project_root)));
         files.0.retain(|&digest, _| !self.holds_attachment(digest));
 
         let mut stored = Vec::with_capacity(members.len());
@@ -59,9 +58,8 @@ impl Worker<'_> {
         }
         // The archive's record of the folders stands in once OpenCode has deleted the conversation.
         let held = stored.first().and_then(Option::as_ref).map(|held| &held.session);
-        let recorded = held.map(|held| (PathBuf::from(&held.directory), PathBuf::from(&held.project_root)));
-        let (directory, root) = folders.clone().or(recorded).unwrap_or_default();
-        let known = self.shared.credentials.known_in(&Project { directory, root });
+        let project = root.or(held).map(Project::of).unwrap_or_default();
+        let known = self.shared.credentials.known_in(&project);
         let earlier = Earlier { sessions: &sessions, messages: &messages };
         let (redacted, learned) = self.shared.redactor.conversation(conversations, &known, earlier);
         drop(messages);
@@ -86,7 +84,7 @@ impl Worker<'_> {
                 merged.push(session);
             }
         }
-        Ok(Gathered { sessions: merged, files, folders, known, problems })
+        Ok(Gathered { sessions: merged, files, project, known, problems })
     }
 
     /// Returns the ids of the conversation's sessions, parents first. What is kept out is not read.
@@ -97,9 +95,8 @@ impl Worker<'_> {
         while let Some((id, mut kept_out)) = members.get(next).cloned() {
             next += 1;
             kept_out |= self.gate.has_forgotten(&id);
-            let entries = self.sources.iter().filter_map(|(_, source)| source.entry(&id).ok()?);
             kept_out |=
-                entries.max_by_key(|entry| entry.updated_at).is_some_and(|it| self.gate.excludes(&it));
+                self.entry(&id).is_some_and(|it| self.gate.excludes([&it.directory, &it.project_root]));
             let mut children = self.archive.children_of(&id)?;
             for &(source_id, source) in self.sources.iter().filter(|_| !kept_out) {
                 let place = source.place();

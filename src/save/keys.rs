@@ -5,16 +5,9 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::{Pass, Saver, Survey};
-use crate::opencode::{
-    Entry,
-    credentials::{Credentials, Project},
-};
+use crate::opencode::{Entry, credentials::Project};
 
 impl Saver {
-    pub fn credentials(&self) -> Credentials {
-        Credentials::new(&self.settings.locations, &self.settings.folders.opencode_config())
-    }
-
     /// Where the sessions were held, the latest first; then the projects that only the archive has.
     pub(super) fn projects(&self, entries: &HashMap<String, Entry>) -> Result<Vec<Project>> {
         let mut latest = HashMap::new();

@@ -3,6 +3,7 @@
 //! The unit of work is one conversation with its subagents, read whole. So saving turn by turn and saving all
 //! at once are the same code, and a secret given away anywhere in a conversation is masked everywhere in it.
 
+mod alarms;
 mod batch;
 mod content;
 mod family;
@@ -164,12 +165,17 @@ impl Saver {
 
     fn lock_file(&self, extension: &str) -> Result<File> {
         let path = self.settings.archive.with_extension(extension);
-        files::lock_file(&path)
+        files::open_private(&path)
             .with_context(|| format!("cannot open {}; check its folder's permissions", path.display()))
     }
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    fn begin(saver: &'a Saver, turn: File) -> Result<Self> {
+        let (found, credentials) = (saver.settings.locations.open(), saver.settings.credentials());
+        Ok(Self { saver, found, credentials, sources: HashMap::new(), turn })
+    }
+
     /// Whether any of OpenCode's data could be opened.
     pub fn has_sources(&self) -> bool {
         !self.found.sources.is_empty()

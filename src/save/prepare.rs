@@ -1,9 +1,6 @@
 //! From a merged conversation to everything that is to be written, before any of it is.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::{io, path::Path};
 
 use anyhow::{Context, Result};
 
@@ -16,6 +13,7 @@ use super::{
 use crate::{
     archive::{Merged, Record, Saved, Summary},
     model::{Body, Conversation, Digest, Message, Role},
+    opencode::credentials::Project,
     problem::{Problem, Severity},
     publish::{Destination, Kind, Name, Plan, Publication, Wanted, names},
     render::{FileContent, markdown},
@@ -44,13 +42,13 @@ struct Rendered {
 
 impl Worker<'_> {
     pub fn prepare(&self, lineage: &Lineage) -> Result<Option<Prepared>> {
-        let Gathered { mut sessions, files, folders, known, mut problems } = self.gather(lineage)?;
+        let Gathered { mut sessions, files, project, known, mut problems } = self.gather(lineage)?;
         if sessions.first().is_none_or(|root| root.id() != lineage.root) {
             return problems.pop().map_or(Ok(None), |problem| Err(anyhow::Error::new(problem)));
         }
         let (redactor, mode) = (self.shared.redactor, self.shared.mode);
         if mode.scrub {
-            sessions.iter_mut().try_for_each(|session| session.scrub(redactor, &known))?;
+            Merged::scrub(&mut sessions, redactor, &known)?;
         }
         let mut publication = Publication::default();
         for session in sessions.iter().filter(|session| !session.is_new()) {
@@ -63,15 +61,20 @@ impl Worker<'_> {
         let was_continued =
             sessions.iter().flat_map(Merged::added_messages).any(|it| it.role != Role::System);
         let remasked = sessions.iter().any(Merged::is_remasked);
-        let unscrubbed = sessions.iter().flat_map(|session| session.unscrubbed(redactor, &known)).collect();
+        let is_unscrubbed = sessions.iter().any(|session| session.is_unscrubbed(redactor, &known));
 
         let (summary, rendered) = Merged::show(&mut sessions, |conversation| {
-            let summary = Summary { unscrubbed, ..Summary::of(conversation) };
+            let mut summary = Summary::of(conversation);
+            if is_unscrubbed {
+                let mut scrubbed = conversation.clone();
+                summary.unscrubbed = redactor.scrub(&mut scrubbed, &known);
+                // Lists read no message, and so could not tell a repeat in the title.
+                summary.session.title = scrubbed.session.title;
+            }
             publication.is_local |=
                 mode.local || was_continued || summary.session.updated_at >= self.shared.first_run;
             let is_excluded = lineage.kept_out.is_some();
-            let folders = folders.unwrap_or_else(|| recorded_folders(conversation));
-            let local = Some(folders).filter(|_| publication.is_local && !is_excluded);
+            let local = Some(&project).filter(|_| publication.is_local && !is_excluded);
             let rendered = match summary.messages {
                 0 => Ok(Rendered::default()),
                 _ => self.render(conversation, &mut publication, local, remasked),
@@ -91,13 +94,13 @@ impl Worker<'_> {
         &self,
         conversation: &Conversation,
         publication: &mut Publication,
-        local: Option<(PathBuf, PathBuf)>,
+        local: Option<&Project>,
         remasked: bool,
     ) -> Result<Rendered> {
         let (settings, session) = (self.shared.settings, &conversation.session);
         let mut problems = Vec::new();
         let project_folder = lock(&self.shared.names).project_folder(self.archive, session)?;
-        let local = local.map(|(directory, root)| settings.destinations.local(&directory, &root));
+        let local = local.map(|it| settings.destinations.local(&it.directory, &it.root));
         let local = local.and_then(|found| found.map_err(|problem| problems.push(problem)).ok()?);
         let mut destinations = Vec::<Destination>::new();
         let current = [settings.destinations.global(&project_folder), local, settings.destinations.flat()];
@@ -159,10 +162,6 @@ impl Worker<'_> {
         }
         Ok(Rendered { contents, transcript_bytes, plans, problems })
     }
-}
-
-fn recorded_folders(conversation: &Conversation) -> (PathBuf, PathBuf) {
-    (conversation.session.directory.clone().into(), conversation.session.project_root.clone().into())
 }
 
 pub fn unwritable(destination: &Destination, error: &io::Error) -> Problem {

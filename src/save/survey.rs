@@ -1,28 +1,19 @@
 //! Comparing the sources' listings with what we last saw: what has changed, what is gone, and what is amiss.
 
-use std::{
-    collections::{HashMap, HashSet},
-    fs::File,
-    path::Path,
-};
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::{
     Pass, Saver,
-    family::{Gate, KeptOut, Link},
+    family::{Gate, KeptOut},
 };
 use crate::{
     archive::{Sighting, SourceRecord},
     model::Time,
     opencode::{self, Entry, Found, Identity, Listing, Place, Source, Stamp, credentials::Project},
-    problem::{Problem, Severity},
+    problem::Problem,
 };
-
-/// How long a store that lost conversations stays in `status`.
-const ALARM_MILLISECONDS: i64 = 7 * 24 * 60 * 60 * 1000;
-const ALARM_REMEDY: &str = "Everything that was saved is kept, and `restore` puts a conversation back. \
-                            If this is as it should be, `sync --rebuild` clears the message.";
 
 #[derive(Default)]
 pub struct Survey {
@@ -44,9 +35,15 @@ pub struct Surveyed {
     pub place: Place,
     /// With subagents.
     pub sessions: usize,
-    identity: Identity,
+    pub(super) identity: Identity,
     record: Option<SourceRecord>,
     change: Change,
+}
+
+impl Surveyed {
+    pub(super) fn has_shrunk(&self) -> bool {
+        matches!(self.change, Change::Replaced { shrank: true })
+    }
 }
 
 enum Change {
@@ -80,7 +77,7 @@ impl Saver {
     pub(super) fn look_at(&self, found: &Found, everything: bool) -> Result<Survey> {
         let records = self.archive.sources()?;
         let mut survey = Survey { problems: found.problems.clone(), ..Survey::default() };
-        let mut entries = HashMap::new();
+        let mut entries = HashMap::<String, Entry>::new();
         let mut stale = Vec::new();
         for source in &found.sources {
             let place = source.place();
@@ -131,7 +128,11 @@ impl Saver {
                 record: record.cloned(),
                 change,
             });
-            entries.extend(listing.entries.into_iter().map(|entry| (entry.id.clone(), entry)));
+            for entry in listing.entries {
+                if entries.get(&entry.id).is_none_or(|other| other.updated_at <= entry.updated_at) {
+                    entries.insert(entry.id.clone(), entry);
+                }
+            }
         }
         survey.problems.extend(self.alarms(&survey, &records)?);
         survey.problems.iter_mut().for_each(|problem| super::redact_problem(&self.redactor, problem));
@@ -180,38 +181,6 @@ impl Saver {
         )
     }
 
-    fn alarms(&self, survey: &Survey, records: &[SourceRecord]) -> Result<Vec<Problem>> {
-        let locations = &self.settings.locations;
-        let alarm = |path: &Path, what: &str| {
-            Problem::new(path.display(), format!("{} {what}", path.display()), ALARM_REMEDY)
-                .of(Severity::Alarm)
-        };
-        let mut alarms = Vec::new();
-        for record in records {
-            let path = &record.place.path;
-            let surveyed = survey.sources.iter().find(|surveyed| surveyed.place == record.place);
-            let shrank_now =
-                surveyed.is_some_and(|it| matches!(it.change, Change::Replaced { shrank: true }));
-            let shrank_lately = record.shrank_at.is_some_and(|at| Time::now().0 - at.0 < ALARM_MILLISECONDS);
-            if surveyed.is_some() && (shrank_now || shrank_lately) {
-                alarms.push(alarm(path, "has shrunk: it was replaced by an empty or older copy, or pruned"));
-            }
-            let is_explained = survey.problems.iter().any(|problem| Path::new(&problem.subject) == path)
-                || survey
-                    .sources
-                    .iter()
-                    .any(|it| it.place.path == *path && it.identity.file == record.identity.file);
-            if surveyed.is_none()
-                && !is_explained
-                && locations.covers(path)
-                && !self.archive.sightings_in(record.id)?.is_empty()
-            {
-                alarms.push(alarm(path, "has vanished, or no longer has its tables of conversations"));
-            }
-        }
-        Ok(alarms)
-    }
-
     /// Turns stale sessions into their conversations, and leaves out those that are not to be stored.
     fn group(
         &self,
@@ -221,15 +190,11 @@ impl Saver {
         survey: &mut Survey,
     ) -> Result<()> {
         let unwanted = self.archive.unwanted()?;
-        let gate = Gate::new(&self.settings.exclude, &unwanted);
-        let look_up = |id: &str| match entries.get(id) {
-            Some(entry) => Some(gate.link(entry)),
-            None => Some(Link { parent: self.archive.parent_of(id).ok()??, excluded: false }),
-        };
+        let gate = Gate::new(&self.settings.exclude, &self.archive, &unwanted);
         stale.sort_unstable();
         let mut taken = HashSet::new();
         for (_, id) in stale.into_iter().rev() {
-            let lineage = gate.lineage(&id, look_up);
+            let lineage = gate.lineage(&id, |id| entries.get(id));
             let list = match lineage.kept_out {
                 None => &mut survey.stale,
                 Some(KeptOut::Excluded) => &mut survey.excluded,
@@ -250,12 +215,7 @@ fn is_another(known: Identity, found: Identity) -> bool {
     found.file != known.file || found.pages < known.pages
 }
 
-impl<'a> Pass<'a> {
-    pub(super) fn begin(saver: &'a Saver, turn: File) -> Result<Self> {
-        let (found, credentials) = (saver.settings.locations.open(), saver.credentials());
-        Ok(Self { saver, found, credentials, sources: HashMap::new(), turn })
-    }
-
+impl Pass<'_> {
     /// Makes sure that the sources are the ones that the archive knows, before anything is read from them.
     pub(super) fn identify_sources(&mut self) -> Result<()> {
         if !self.sources.is_empty() {
@@ -282,6 +242,7 @@ impl<'a> Pass<'a> {
         let now = Time::now();
         self.sources = self.saver.archive.write(|archive| {
             archive.put_problems(None, &survey.problems)?;
+            archive.drop_problems_of_strangers(&survey.stale)?;
             survey
                 .ignored
                 .iter()
@@ -310,22 +271,6 @@ impl<'a> Pass<'a> {
             let mut checked =
                 survey.sources.iter().filter(is_news).filter_map(|it| self.sources.get(&it.place));
             checked.try_for_each(|(id, identity)| archive.note_checked(*id, identity.written))
-        })
-    }
-
-    pub(super) fn acknowledge_alarms(&mut self) -> Result<()> {
-        self.survey(false)?;
-        let records = self.saver.archive.sources()?;
-        self.saver.archive.write(|archive| {
-            for record in &records {
-                if !self.sources.contains_key(&record.place)
-                    && self.saver.settings.locations.covers(&record.place.path)
-                {
-                    archive.note_replaced(record.id, None)?;
-                }
-                archive.acknowledge(record.id)?;
-            }
-            Ok(())
         })
     }
 }

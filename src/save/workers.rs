@@ -12,13 +12,13 @@ use anyhow::{Result, anyhow};
 
 use super::{
     DOOR, Deadline, Mode, Pass, Progress, Work,
-    family::{Gate, Lineage, Link},
+    family::{Gate, Lineage, latest_entry},
     naming::Names,
 };
 use crate::{
     archive::{Archive, SourceId, Unwanted},
     model::Time,
-    opencode::{Identity, Place, Source, Stamp, credentials::Credentials},
+    opencode::{Entry, Identity, Place, Source, Stamp, credentials::Credentials},
     redact::Redactor,
     settings::Settings,
     threads::{self, lock},
@@ -129,7 +129,7 @@ impl<'a> Worker<'a> {
             let (id, identity) = shared.sources.get(source.place())?;
             (source.identity().ok()?.file == identity.file).then_some((*id, source.as_ref()))
         });
-        let gate = Gate::new(&shared.settings.exclude, &shared.unwanted);
+        let gate = Gate::new(&shared.settings.exclude, archive, &shared.unwanted);
         Self { shared, archive, sources: identified.collect(), gate }
     }
 
@@ -158,13 +158,11 @@ impl<'a> Worker<'a> {
     }
 
     fn lineage(&self, id: &str) -> Lineage {
-        self.gate.lineage(id, |id| {
-            let shown = self.sources.iter().filter_map(|(_, source)| source.entry(id).ok()?);
-            match shown.max_by_key(|entry| entry.updated_at) {
-                Some(entry) => Some(self.gate.link(&entry)),
-                None => Some(Link { parent: self.archive.parent_of(id).ok()??, excluded: false }),
-            }
-        })
+        self.gate.lineage(id, |id| self.entry(id))
+    }
+
+    pub fn entry(&self, id: &str) -> Option<Entry> {
+        latest_entry(self.sources.iter().map(|(_, source)| *source), id)
     }
 }
 

@@ -63,7 +63,7 @@ impl Launch {
 }
 
 /// Package managers put a link on the `PATH` to a folder that the next upgrade removes, so the link is preferred.
-pub fn this_program() -> Result<PathBuf> {
+fn this_program() -> Result<PathBuf> {
     let real = env::current_exe().and_then(dunce::canonicalize).context("cannot find this program's file")?;
     let name = format!("{}{}", env!("CARGO_PKG_NAME"), env::consts::EXE_SUFFIX);
     let folders = env::var_os("PATH").unwrap_or_default();

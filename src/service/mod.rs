@@ -18,7 +18,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-pub use launch::{Launch, this_program};
+pub use launch::Launch;
 pub use windows::supervise;
 
 use crate::{
@@ -91,6 +91,15 @@ impl Installed {
     pub fn can_start(&self) -> bool {
         self.launch.as_ref().is_some_and(|launch| Path::new(&launch.program).exists())
     }
+}
+
+/// The config that governs the archive, unless it is the usual one: the running daemon's, or else the service's.
+pub fn main_config() -> Result<Option<PathBuf>> {
+    let service = Service::new(System::NATIVE, &Folders::find()?);
+    Ok(match service.daemon.state() {
+        Some(state) => state.setup.config,
+        None => service.flags(&Flags::default()).config,
+    })
 }
 
 impl Service {

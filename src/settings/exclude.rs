@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use super::Folders;
 
 /// In a folder, this file excludes it and everything below it.
-pub const IGNORE_FILE: &str = ".opencode-autosave-ignore";
+const IGNORE_FILE: &str = ".opencode-autosave-ignore";
 
 #[derive(Clone, Debug)]
 pub struct Exclude(GlobSet);

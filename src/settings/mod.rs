@@ -13,13 +13,18 @@ use std::{
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
-pub use exclude::{Exclude, IGNORE_FILE};
+pub use exclude::Exclude;
 use file::{Config, Databases, Folder};
 pub use file::{Format, Retention, Select};
 pub use folders::Folders;
 pub use setup::Setup;
 
-use crate::{opencode::Locations, publish::Destinations, redact::Rules, render};
+use crate::{
+    opencode::{Locations, credentials::Credentials},
+    publish::Destinations,
+    redact::Rules,
+    render,
+};
 
 const DATABASE_VARIABLE: &str = "OPENCODE_DB";
 const LOCAL_VARIABLE: &str = "OPENCODE_AUTOSAVE_DIR";
@@ -82,6 +87,10 @@ pub struct Export {
 }
 
 impl Settings {
+    pub fn credentials(&self) -> Credentials {
+        Credentials::new(&self.locations, &self.folders.opencode_config())
+    }
+
     pub fn load(flags: &Flags) -> Result<Self> {
         let folders = Folders::find()?;
         let file = flags.config_file(&folders);

@@ -93,9 +93,9 @@ impl Shelf {
         if version == self.version {
             return Ok(());
         }
-        let subagents = self.library.subagents()?.into_iter();
-        let subagents = subagents.map(|(conversation, session)| entry(session, Some(conversation), None));
         let conversations = self.library.conversations()?;
+        let subagents = self.library.subagents(&conversations)?.into_iter();
+        let subagents = subagents.map(|(conversation, session)| entry(session, Some(conversation), None));
         self.overview = query::overview(&conversations, &self.library.settings.render.zone);
         let whole = conversations.into_iter().map(|saved| saved.summary);
         let whole = whole.map(|it| entry(it.session.clone(), Some(it.session.id.clone()), Some(it)));

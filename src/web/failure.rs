@@ -1,5 +1,6 @@
 //! A request that could not be answered.
 
+use crate::problem;
 use axum::{
     Json,
     http::StatusCode,
@@ -24,7 +25,7 @@ impl Failure {
 
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}"))
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, problem::causes(&error))
     }
 }
 

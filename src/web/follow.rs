@@ -1,7 +1,6 @@
 //! Saves conversations as they happen while no daemon does, so that the viewer follows them all the same.
 
 use std::{
-    path::PathBuf,
     sync::{
         Arc, Mutex,
         mpsc::{self, RecvTimeoutError, Sender},
@@ -16,10 +15,10 @@ use crate::{
     daemon::{Control, Engine},
     files,
     problem::{self, Problem},
-    publish::Destinations,
-    query::Library,
+    query::Opener,
     save::Saver,
-    settings::{Flags, Settings},
+    service,
+    settings::{Flags, Folders},
     threads::lock,
 };
 
@@ -41,13 +40,12 @@ pub struct Follower {
 }
 
 impl Follower {
-    pub fn start(library: &Library) -> Self {
-        let (shown, archive) = (library.settings.clone(), library.archive().path().to_owned());
+    pub fn start(opener: Opener, is_temporary: bool) -> Self {
         let (stop, stopped) = mpsc::channel();
         let standing = Arc::<Mutex<Standing>>::default();
         let told = standing.clone();
         let thread = thread::spawn(move || {
-            let mut stand_in = StandIn { shown, archive, config: None, engine: None };
+            let mut stand_in = StandIn { opener, is_temporary, config: None, engine: None };
             let (mut pause, mut next_rounds, mut refusal) = (Duration::ZERO, Instant::now(), None);
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 if Instant::now() >= next_rounds {
@@ -80,44 +78,28 @@ impl Drop for Follower {
 }
 
 struct StandIn {
-    shown: Settings,
-    archive: PathBuf,
+    opener: Opener,
+    is_temporary: bool,
     /// The size and time of the config file that the engine was started with.
     config: Option<(u64, i64)>,
     engine: Option<Engine>,
 }
 
 impl StandIn {
-    fn is_temporary(&self) -> bool {
-        self.archive != self.shown.archive
-    }
-
     fn do_the_rounds(&mut self) -> Result<()> {
-        let folders = &self.shown.folders;
-        let is_needed = self.is_temporary() || !Control::new(&folders.data).is_running();
-        let config = files::size_and_time(&folders.config_file());
+        let folders = Folders::find()?;
+        let flags = Flags { config: service::main_config()?, db: Vec::new() };
+        let config = files::size_and_time(&flags.config_file(&folders));
+        let is_needed = self.is_temporary || !Control::new(&folders.data).is_running();
         if !is_needed || config != self.config {
             (self.engine, self.config) = (None, config);
         }
         match &mut self.engine {
-            None if is_needed => self.engine = Some(Engine::new(self.saver()?)),
+            None if is_needed => self.engine = Some(Engine::new(Saver::new(self.opener.configs()?.main)?)),
             None => {}
-            Some(engine) if engine.saver.settings.locations.stores() != engine.watcher.stores => {
-                engine.reopen();
-            }
-            Some(engine) => engine.reopen_if_mended(),
+            Some(engine) => _ = engine.do_the_rounds(),
         }
         Ok(())
-    }
-
-    /// Only the main config governs an archive, and a temporary one publishes nothing.
-    fn saver(&self) -> Result<Saver> {
-        let mut main = Settings::load(&Flags::default())?;
-        if self.is_temporary() {
-            (main.archive, main.locations) = (self.archive.clone(), self.shown.locations.clone());
-            main.destinations = Destinations::default();
-        }
-        Saver::new(main)
     }
 
     /// Does what is due, and says how long it is until there may be more.

@@ -30,10 +30,11 @@ use crate::{
         Index, Listed, Masker, PriceTables,
         folder::{self, Name},
         health,
+        plugin::Plugin,
     },
-    problem::Problem,
-    query::Opener,
-    settings::{Flags, Settings},
+    problem::{self, Problem},
+    query::{Configs, Opener},
+    settings::{Retention, Settings},
     threads::lock,
 };
 
@@ -47,7 +48,6 @@ pub struct Options {
 }
 
 pub struct Viewer {
-    /// First, so that it has stopped before a temporary archive is removed.
     follower: Follower,
     opener: Opener,
     shelf: Mutex<Shelf>,
@@ -55,14 +55,14 @@ pub struct Viewer {
     /// For titles. A capture is masked by the rules of the moment.
     masker: Arc<Masker>,
     settings: Settings,
+    retention: Retention,
     options: Options,
 }
 
 impl Viewer {
     pub fn new(opener: Opener, options: Options) -> Result<Self> {
-        let library = opener.open()?;
-        let settings = library.settings.clone();
-        let folders = &settings.folders;
+        let (configs, library) = (opener.configs()?, opener.open()?);
+        let (settings, folders) = (&configs.shown, &configs.shown.folders);
         let roots = match &options.log_dir {
             Some(named) => vec![named.clone()],
             None => vec![folders.opencode_config().join("logs").join("wiretap"), folders.captures()],
@@ -73,13 +73,14 @@ impl Viewer {
             locations: settings.locations.clone(),
         };
         let cache = options.cost_cache.clone().unwrap_or_else(|| folders.data.join("costs.json"));
-        let masker = Arc::new(masker(&settings, None)?);
+        let masker = Arc::new(masker(&configs, None));
         Ok(Self {
-            follower: Follower::start(&library),
+            follower: Follower::start(opener.clone(), configs.is_temporary()),
             shelf: Mutex::new(Shelf::new(library)),
             captures: Arc::new(Index::new(roots, cache, tables, masker.clone())),
             masker,
-            settings,
+            retention: configs.main.capture,
+            settings: configs.shown,
             options,
             opener,
         })
@@ -92,11 +93,15 @@ impl Viewer {
         token: Token,
         stop: impl Future<Output = ()>,
     ) -> Result<()> {
-        let (index, retention, ours) =
-            (self.captures.clone(), self.settings.capture, self.settings.folders.captures());
+        let (index, retention, folders) =
+            (self.captures.clone(), self.retention, self.settings.folders.clone());
         thread::spawn(move || {
             // With the plugin gone, no recorder is left to do this.
-            retention.apply_when_due(&ours).unwrap_or_else(|error| tracing::warn!("{error:#}"));
+            if !Plugin::of(&folders).is_installed()
+                && let Err(error) = retention.apply_when_due(&folders.captures())
+            {
+                tracing::warn!("{}", problem::causes(&error));
+            }
             index.keep_sweeping()
         });
 
@@ -140,13 +145,13 @@ impl Viewer {
             return Ok(bytes);
         }
         let directory = catalog.get(session).map(|entry| &*entry.session.directory);
-        Ok(masker(&self.opener.open()?.settings, directory)?.file(bytes))
+        Ok(masker(&self.opener.configs()?, directory).file(bytes))
     }
 }
 
 /// `--config` can add redaction, but not remove it.
-fn masker(shown: &Settings, directory: Option<&str>) -> Result<Masker> {
-    Ok(Masker::of(shown, directory).and(&Settings::load(&Flags::default())?.redact))
+fn masker(Configs { main, shown }: &Configs, directory: Option<&str>) -> Masker {
+    Masker::of(shown, directory).and(&main.redact)
 }
 
 /// Runs work that reads files, off the thread that answers requests.

@@ -187,3 +187,9 @@ fn says_why_it_cannot_run_and_writes_nothing() {
     sandbox.run(&["export"]).exits(2).stderr_has("`select` in the config skips every conversation");
     assert!(!sandbox.project().join("opencode_export").exists());
 }
+
+#[test]
+fn an_id_that_an_option_would_leave_out_is_an_error() {
+    let (sandbox, [one, _, three]) = three_conversations();
+    sandbox.run(&["export", &one.id, &three.id, "--project", "blog"]).exits(2).stderr_has(&one.id);
+}

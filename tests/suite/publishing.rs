@@ -239,3 +239,16 @@ fn the_flat_folder_has_oc_transcript_saves_names() {
     assert_eq!(read(flat.join(format!("2027-01-02-16-52-05-{id}.md"))), sandbox.transcript(&id).text);
     assert_eq!(names_in(&flat.join("images")), names_in(&sandbox.global_dir().join("shop/images")));
 }
+
+#[test]
+fn a_list_of_excludes_in_another_encoding_is_added_to_and_put_back() {
+    let (sandbox, _) = with_chat();
+    let (list, theirs) = (sandbox.project().join(".git/info/exclude"), b"caf\xe9\n");
+    write(&list, theirs);
+    write(sandbox.local_dir().join(".gitignore"), "notes\n");
+    sandbox.run(&["sync", "--local"]).success();
+    assert!(fs::read(&list).unwrap().len() > theirs.len());
+    sandbox.write_config("save: {commit: true}");
+    sandbox.sync();
+    assert_eq!(fs::read(&list).unwrap(), theirs);
+}

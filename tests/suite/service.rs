@@ -239,3 +239,19 @@ fn the_manual_covers_every_public_command() {
         assert!(read(sandbox.path("completions").join(file)).contains("uninstall"), "{file}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_config_of_a_service_holds_while_that_is_stopped() {
+    let sandbox = Sandbox::new();
+    let config = sandbox.path("own.yaml");
+    write(&config, "save: {exclude: ~/shop}");
+    write(sandbox.path(".config/systemd/user/opencode-autosave.service"), "");
+    let launch =
+        serde_json::json!({"program": "", "arguments": ["watch", "--config", config], "variables": {}});
+    write(sandbox.data().join("service.json"), launch.to_string());
+    sandbox.writer("2.2.5").session("Private").turn("Hello", "Hello.");
+    sandbox.run(&["list", "--all"]).success().stderr_has("empty");
+    sandbox.sync();
+    assert_eq!(sandbox.transcripts(), []);
+}

@@ -245,3 +245,20 @@ fn a_title_shows_no_secret_and_no_control_character() {
     sandbox.run(&["status"]).stdout_has("Use [REDACTED:github-token] now").lacks("\x1b");
     sandbox.run(&["status", "--json"]).lacks(&token);
 }
+
+#[test]
+fn the_problem_of_a_subagent_goes_when_its_parent_turns_up() {
+    let sandbox = Sandbox::new();
+    let opencode = sandbox.writer("2.2.5");
+    let [parent, child] = ["Parent", "Child"].map(|title| opencode.session(title));
+    [&parent, &child].iter().for_each(|session| _ = session.turn("Hello", "Hello."));
+    write(sandbox.global_dir(), "in the way");
+    sandbox.run(&["sync"]).exits(1);
+    std::fs::remove_file(sandbox.global_dir()).unwrap();
+    opencode
+        .db()
+        .execute("UPDATE session_v2 SET parent_id = ? WHERE id = ?", [&parent.id, &child.id])
+        .unwrap();
+    (0..2).for_each(|_| _ = sandbox.sync());
+    sandbox.run(&["status"]).lacks("cannot write");
+}

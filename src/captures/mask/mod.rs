@@ -21,8 +21,8 @@ use stream::Stream;
 
 use super::{Summary, json, part::data_url};
 use crate::{
-    opencode::credentials::{Credentials, Project},
-    redact::{Known, Redactor, Rules},
+    opencode,
+    redact::{Known, MASK_OPENING, Redactor, Rules},
     settings::Settings,
 };
 
@@ -40,12 +40,7 @@ pub struct Masker {
 impl Masker {
     /// Knows OpenCode's keys as they are now, and those of the project that `directory` is in.
     pub fn of(settings: &Settings, directory: Option<&str>) -> Self {
-        let credentials = Credentials::new(&settings.locations, &settings.folders.opencode_config());
-        let project = directory.map(Path::new).map(|directory| {
-            let root = directory.ancestors().find(|folder| folder.join(".git").exists());
-            Project { directory: directory.into(), root: root.unwrap_or(directory).into() }
-        });
-        let known = project.map_or_else(|| credentials.own(), |project| credentials.known_in(&project));
+        let known = settings.credentials().known_at(directory.map(Path::new));
         Self { redactors: vec![Redactor::new(&settings.redact)], known }
     }
 
@@ -61,7 +56,7 @@ impl Masker {
     }
 
     fn json(&self, value: &mut Value) {
-        self.redactors.iter().for_each(|redactor| redactor.json_knowing(value, &self.known));
+        self.redactors.iter().for_each(|redactor| redactor.json(value, &self.known));
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -105,7 +100,9 @@ impl Masker {
             *place = stream.fold(whole[1].take()).into();
         }
         if let Some(Value::String(url)) = envelope.get_mut("url") {
-            *url = CREDENTIAL_IN_QUERY.replace_all(url, "$1[REDACTED:url-credential]").into_owned();
+            *url = CREDENTIAL_IN_QUERY
+                .replace_all(url, format!("${{1}}{MASK_OPENING}url-credential]"))
+                .into_owned();
         }
     }
 
@@ -164,8 +161,8 @@ impl Encoded {
         }
         let bare = || ["data", "bytes", "file_data"].contains(&key).then_some(("", text));
         let (mime, payload) = data_url(text).or_else(bare)?;
-        let bytes = BASE64.decode(payload).ok()?;
-        let clear: Cow<str> = crate::opencode::attached_text(mime, &bytes)?;
+        let bytes = opencode::from_base64(payload)?;
+        let clear: Cow<str> = opencode::attached_text(mime, &bytes)?;
         Some(Self { clear: clear.into(), form: Form::Base64(text[..text.len() - payload.len()].to_owned()) })
     }
 

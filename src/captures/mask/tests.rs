@@ -72,6 +72,9 @@ fn attached_text_is_masked_inside_its_base64() {
         json!([{"source": {"data": data}}, {"url": format!("data:text/plain;base64,{data}")}, {"data": "iVBORw0KGgo="}])
     };
     assert_eq!(masked(&attach(&token()).to_string()), attach(MASK).to_string());
+    let mut wrapped = BASE64.encode(format!("use {}\n", token()));
+    wrapped.insert(20, '\n');
+    assert_eq!(masked(&json!({"data": wrapped}).to_string()), attach(MASK)[0]["source"].to_string());
 }
 
 #[test]

@@ -1,13 +1,11 @@
 //! The masks of many conversations, gathered by kind and name.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, HashMap},
-};
+use std::{cmp::Reverse, collections::BTreeMap};
 
-use serde::{Serialize, Serializer};
+use indexmap::IndexMap;
+use serde::Serialize;
 
-use crate::model::{Body, Conversation, Mask, Role, Time};
+use crate::model::{Body, Conversation, Iso, Mask, Role, Time};
 
 /// All masks of one kind and name. Whether they hide one value or several, we cannot tell.
 #[derive(Serialize)]
@@ -21,8 +19,7 @@ pub struct Secret {
 
 #[derive(Serialize)]
 pub struct Appearance {
-    #[serde(serialize_with = "iso_8601")]
-    pub at: Time,
+    pub at: Iso,
     pub conversation: String,
     pub title: String,
     pub project: String,
@@ -31,10 +28,6 @@ pub struct Appearance {
     pub message: Option<String>,
     pub place: String,
     pub count: usize,
-}
-
-fn iso_8601<S: Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(time)
 }
 
 #[derive(Default)]
@@ -46,7 +39,7 @@ impl Ledger {
             let mut note = |masks: &[Mask], message: Option<&String>, at: Time, place: &str| {
                 for ((kind, name), count) in tally(masks) {
                     self.0.entry((kind.to_owned(), name.map(str::to_owned))).or_default().push(Appearance {
-                        at,
+                        at: Iso(at),
                         conversation: conversation.session.id.clone(),
                         title: conversation.title().to_owned(),
                         project: conversation.session.project_name().to_owned(),
@@ -87,13 +80,9 @@ impl Ledger {
 impl Secret {
     /// In the order of the appearances.
     pub fn by_conversation(&self) -> Vec<Vec<&Appearance>> {
-        let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
-        for appearance in &self.appearances {
-            let place = *places.entry(&appearance.conversation).or_insert(groups.len());
-            groups.resize_with(groups.len().max(place + 1), Vec::new);
-            groups[place].push(appearance);
-        }
-        groups
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        self.appearances.iter().for_each(|it| groups.entry(&it.conversation).or_default().push(it));
+        groups.into_values().collect()
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
     reading,
 };
 use crate::{
-    render::words::{count, excerpt},
+    render::words::{count, excerpt, minute},
     settings::Flags,
 };
 use ledger::{Appearance, Ledger, Secret};
@@ -125,8 +125,7 @@ fn line(appearances: &[&Appearance], zone: &TimeZone) -> String {
     let mut places: Vec<_> = appearances.iter().map(|appearance| appearance.place.as_str()).collect();
     places.sort_unstable();
     places.dedup();
-    let (when, places) =
-        (at.in_zone(zone).strftime("%Y-%m-%d %H:%M").to_string(), excerpt(&places.join(", "), 60));
+    let (when, places) = (minute(at.0, zone), excerpt(&places.join(", "), 60));
     let (id, project, title) = (excerpt(conversation, 60), excerpt(project, 24), excerpt(title, 40));
     format!("{when}  {DIM}{id}{DIM:#}  {project}: {title}  {DIM}({places}){DIM:#}")
 }

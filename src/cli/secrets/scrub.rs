@@ -45,27 +45,23 @@ pub fn run(args: &Args, flags: &Flags) -> Result<Exit> {
     let conversations = before.len().saturating_sub(after.len());
     report.problems.retain(|problem| problem.is_failure());
     let problems = crate::problem::distinct(report.problems);
-    if args.json {
-        output::json(&json!({
-            "scrubbed": scrubbed, "conversations": conversations, "unscrubbed": left, "problems": problems,
-        }))?;
-    } else {
+    Exit::done_if(problems.is_empty() && left == 0).after(|| {
+        if args.json {
+            return output::json(&json!({
+                "scrubbed": scrubbed, "conversations": conversations, "unscrubbed": left, "problems": problems,
+            }));
+        }
         output::problems(&problems);
         let mut out = output::stdout();
         match before.len() {
             0 => writeln!(out, "Nothing to scrub: today's rules match nothing that is not masked.")?,
-            _ => writeln!(
-                out,
-                "Masked {} in {}.",
-                count(scrubbed, "place"),
-                count(conversations, "conversation")
-            )?,
+            _ => writeln!(out, "Masked {} in {}.", count(scrubbed, "place"), count(conversations, "conversation"))?,
         }
         if left > 0 {
             writeln!(out, "{} still to mask: run this again.", count(left, "place"))?;
         }
-    }
-    Ok(Exit::done_if(problems.is_empty() && left == 0))
+        Ok(())
+    })
 }
 
 /// Among the conversations named, or among all. The one with the most matches comes first.

@@ -7,13 +7,12 @@ mod text;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::{Exit, output};
 use crate::{
     captures,
     daemon::Control,
-    model::Time,
     problem::{self, Problem, Severity},
     service::{Installed, Launch, Service, System},
     settings::{Flags, Folders, Settings},
@@ -43,16 +42,6 @@ struct Status {
 struct Config {
     path: PathBuf,
     exists: bool,
-}
-
-/// ISO 8601 in JSON.
-#[derive(Clone, Copy)]
-struct Moment(Time);
-
-impl Serialize for Moment {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&self.0)
-    }
 }
 
 pub fn run(args: Args, flags: &Flags) -> Result<Exit> {

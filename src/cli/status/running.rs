@@ -4,9 +4,9 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::Serialize;
 
-use super::Moment;
 use crate::{
     daemon::{Control, State},
+    model::Iso,
     opencode::Locations,
     problem::{Problem, Severity},
     service::{Installed, Launch},
@@ -23,7 +23,7 @@ pub struct Daemon {
     pub state: Life,
     pub pid: Option<u32>,
     pub version: Option<String>,
-    pub started_at: Option<Moment>,
+    pub started_at: Option<Iso>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -46,7 +46,7 @@ impl Daemon {
             state: life,
             pid: told.as_ref().map(|it| it.pid),
             version: told.as_ref().map(|it| it.version.clone()),
-            started_at: told.as_ref().map(|it| Moment(it.started_at)),
+            started_at: told.as_ref().map(|it| Iso(it.started_at)),
         };
         (daemon, told)
     }

@@ -1,7 +1,7 @@
 //! What is read, where it goes, and how far saving has got.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     path::{Path, PathBuf},
 };
 
@@ -9,17 +9,16 @@ use anyhow::Result;
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::Moment;
 use crate::{
     archive::Saved,
     files,
-    model::Time,
+    model::{Iso, Time},
     opencode::Layout,
     problem::{Problem, Severity},
     publish::is_writable_folder,
     render::words::count,
     save::Saver,
-    settings::{Exclude, Settings},
+    settings::Settings,
 };
 
 /// A remedy names this many conversations at most.
@@ -64,7 +63,7 @@ pub struct Archive {
 /// Of the conversation that was active last.
 #[derive(Serialize)]
 pub struct LastSave {
-    pub at: Moment,
+    pub at: Iso,
     id: String,
     pub title: String,
 }
@@ -86,13 +85,13 @@ impl Saving {
         }
         let saver = Saver::new(settings)?;
         let (survey, saved) = (saver.look()?, saver.archive.all_saved()?);
-        let Settings { locations, destinations, exclude, .. } = &saver.settings;
+        let Settings { locations, destinations, .. } = &saver.settings;
         let destinations = Destinations {
             global: destinations.global.clone(),
             local: destinations.local.clone(),
             flat: destinations.flat.clone(),
         };
-        let stored_but_excluded = excluded(&saved, exclude);
+        let stored_but_excluded = saver.excluded_among(&saved)?;
         let unscrubbed = saved.iter().map(|it| it.summary.unscrubbed.len()).sum();
 
         if survey.sources.is_empty() && survey.problems.is_empty() {
@@ -142,18 +141,8 @@ impl LastSave {
         let written = transcripts.filter_map(|file| files::size_and_time(&file.path)).map(|(_, at)| at).min();
         let session = &summary.session;
         let at = written.map_or(session.updated_at, |nanoseconds| Time(nanoseconds / 1_000_000));
-        Self { at: Moment(at), id: session.id.clone(), title: session.title.clone() }
+        Self { at: Iso(at), id: session.id.clone(), title: session.title.clone() }
     }
-}
-
-fn excluded(saved: &[Saved], exclude: &Exclude) -> Vec<String> {
-    let mut verdicts = HashMap::new();
-    let sessions = saved.iter().map(|saved| &saved.summary.session).filter(|session| {
-        [&session.directory, &session.project_root]
-            .into_iter()
-            .any(|folder| *verdicts.entry(folder).or_insert_with(|| exclude.covers(Path::new(folder))))
-    });
-    sessions.map(|session| session.id.clone()).collect()
 }
 
 fn still_stored(ids: &[String]) -> Option<Problem> {

@@ -5,13 +5,13 @@ use std::{io::Write, path::Path};
 use anyhow::Result;
 
 use super::{
-    Moment, Status,
+    Status,
     running::{Daemon, Life},
     saving::{Saving, Source},
 };
 use crate::{
     cli::output::{self, BAD, BOLD, DIM, DOUBTFUL, GOOD},
-    model::{Time, terminal},
+    model::{Iso, Time, terminal},
     opencode::Layout,
     problem::Problem,
     render::words::{count, excerpt, size},
@@ -121,7 +121,7 @@ fn source(Source { path, kind, sessions }: &Source) -> String {
     format!("{} ({kind}, {})", output::path(path), count(*sessions, "session"))
 }
 
-fn ago(Moment(then): Moment) -> String {
+fn ago(Iso(then): Iso) -> String {
     let seconds = usize::try_from(Time::now().0.saturating_sub(then.0) / 1000).unwrap_or(0);
     let units = [(86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second")];
     match units.into_iter().find(|&(length, _)| seconds >= length) {

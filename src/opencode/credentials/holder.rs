@@ -38,7 +38,7 @@ pub enum Syntax {
 }
 
 pub struct Holder {
-    /// Made of times and sizes, never of content.
+    /// Made of times, sizes and names, never of a value.
     pub stamp: Stamp,
     content: Content,
 }
@@ -61,7 +61,12 @@ impl Holder {
         if is_elsewhere && is_part_of_a_database(&path, stores()) {
             return None;
         }
-        let stamp = Stamp::of((files::identity(&path).ok()?, metadata.modified().ok(), metadata.len()));
+        // A service lacks the shell's variables, so its search does not stand for that of a `sync` which has them.
+        let config =
+            matches!(syntax, Syntax::Config).then(|| text(&path, metadata.len()).unwrap_or_default());
+        let variables = config.as_deref().map(syntax::variables_in_use);
+        let stamp =
+            Stamp::of((files::identity(&path).ok()?, metadata.modified().ok(), metadata.len(), variables));
         Some(Self { stamp, content: Content::File { path, size: metadata.len(), syntax } })
     }
 

@@ -66,6 +66,11 @@ impl Credentials {
         known.clone()
     }
 
+    /// Those of the project that a directory is in, if there is one.
+    pub fn known_at(&self, directory: Option<&Path>) -> Arc<Known> {
+        directory.map_or_else(|| self.own(), |directory| self.known_in(&Project::around(directory)))
+    }
+
     /// Reads only the places whose stamps are not among those `searched`.
     pub fn news(&self, projects: &[Project], searched: &HashSet<Stamp>) -> News {
         let mut news = News { known: Known::default(), stamps: HashSet::new() };

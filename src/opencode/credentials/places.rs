@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::holder::{Holder, Syntax};
-use crate::opencode::Locations;
+use crate::{model::Session, opencode::Locations};
 
 const LOGIN_FILES: [&str; 2] = ["auth.json", "mcp-auth.json"];
 const CONFIG_FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
@@ -36,22 +36,36 @@ const WORKSPACES: [&str; 3] = ["apps", "packages", "services"];
 const MOST_ENTRIES: usize = 10_000;
 
 /// Where a conversation was held.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Project {
     pub directory: PathBuf,
     pub root: PathBuf,
 }
 
 impl Project {
-    /// From the directory up to the root. A git worktree lies outside its root.
+    pub fn of(session: &Session) -> Self {
+        Self { directory: session.directory.clone().into(), root: session.project_root.clone().into() }
+    }
+
+    pub(super) fn around(directory: &Path) -> Self {
+        Self { directory: directory.into(), root: checkout_of(directory).into() }
+    }
+
+    /// From the directory up to the root. A git worktree lies outside its root, and has a top of its own.
     pub(super) fn folders(&self) -> Vec<PathBuf> {
-        let between = self.directory.ancestors().skip(1).take_while(|above| above.starts_with(&self.root));
+        let top =
+            if self.directory.starts_with(&self.root) { &self.root } else { checkout_of(&self.directory) };
+        let between = self.directory.ancestors().skip(1).take_while(|above| above.starts_with(top));
         let mut folders: Vec<&Path> =
             [&*self.directory].into_iter().chain(between).chain([&*self.root]).collect();
         folders.dedup();
         // One that was recorded on another system would be taken as relative to ours.
         folders.into_iter().filter(|folder| folder.is_absolute()).map(Path::to_owned).collect()
     }
+}
+
+fn checkout_of(directory: &Path) -> &Path {
+    directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(directory)
 }
 
 pub struct Places {

@@ -40,6 +40,12 @@ pub fn config(text: &str, known: &mut Known) {
     }
 }
 
+/// Each `{env:NAME}` in a config that this process has a value for.
+pub fn variables_in_use(text: &str) -> Vec<&str> {
+    let named = text.match_indices("{env:").filter_map(|(at, opening)| reference(&text[at..], opening));
+    named.filter(|name| env::var_os(name).is_some()).collect()
+}
+
 /// Each `"apiKey": "{file:PATH}"` in a config, as its name and its path.
 pub fn files_with_keys(text: &str) -> Vec<(String, String)> {
     if !text.contains("{file:") {

@@ -18,7 +18,7 @@ fn project(sandbox: &Sandbox) -> Project {
 fn assert_knows(known: &Known, secrets: &[&str], others: &[&str]) {
     for (value, is_secret) in secrets.iter().map(|it| (it, true)).chain(others.iter().map(|it| (it, false))) {
         let mut text = format!("see {value} now").into();
-        Redactor::new(&Rules::default()).json_knowing(&mut text, known);
+        Redactor::new(&Rules::default()).json(&mut text, known);
         let text = text.as_str().unwrap();
         let is_masked = text.starts_with("see [REDACTED:") && text.ends_with("] now");
         assert!(if is_secret { is_masked } else { !text.contains("[REDACTED") }, "{value}: {text}");

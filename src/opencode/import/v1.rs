@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 use super::{
     Import, add, agent, end, id_beside, input, metadata, object, provider_state, span, unless_empty, usage,
 };
-use crate::model::{Attachment, Block, Body, Extra, Message, Model, Role, Shell, Tool, ToolKind, ToolStatus};
+use crate::{
+    model::{Attachment, Block, Body, Extra, Message, Model, Role, Shell, Tool, ToolKind, ToolStatus},
+    opencode::common::COMMAND_ANNOUNCEMENT,
+};
 
-const COMMAND_ANNOUNCEMENT: &str = "The following tool was executed by the user";
 const ERRORS: [&str; 6] = [
     "APIError",
     "ProviderAuthError",

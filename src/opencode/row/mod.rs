@@ -10,7 +10,7 @@ use serde_json::Value;
 pub use json::Json;
 pub use parse::{lossy, parse, parse_stream, without_lone_surrogates};
 
-use crate::model::{Block, Body, Extra, Time, Tokens, Usage, terminal};
+use crate::model::{Block, Body, Extra, Time, Tokens, ToolKind, Usage, terminal};
 
 /// A row's fields or, if it is not a JSON object, its text.
 pub type Parsed<'a> = Result<Fields<'a>, String>;
@@ -73,6 +73,11 @@ impl<'a> Fields<'a> {
     /// What a program printed.
     pub fn output(&mut self, key: &str) -> String {
         terminal::into_screen(self.verbatim(key).into_owned())
+    }
+
+    /// What a tool of this kind gave back.
+    pub fn output_of(&mut self, kind: ToolKind, key: &str) -> String {
+        kind.readable(self.verbatim(key).into_owned())
     }
 
     pub fn flag(&mut self, key: &str) -> bool {

@@ -34,6 +34,9 @@ fn calls(code: &[u8], function: &[u8]) -> bool {
 
 /// Whether all of a command line's output comes from our reading commands, through whatever filters.
 fn runs_only_us(line: &[u8]) -> bool {
+    if memmem::find(line, b"||").is_some() {
+        return false;
+    }
     let mut is_ours = false;
     for command in line.split(|byte| matches!(byte, b';' | b'&' | b'\n')) {
         let mut words = command.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
@@ -66,6 +69,7 @@ mod tests {
             "cd",
             "opencode-autosave status",
             "opencode-autosave list; make",
+            "opencode-autosave list || cat notes",
             "rg opencode-autosave list",
         ] {
             assert!(!runs_only_us(other.as_bytes()), "{other}");

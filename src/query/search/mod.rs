@@ -27,11 +27,10 @@ use rank::{Rank, Ranking};
 use snippets::Choice;
 pub use snippets::Snippet;
 
-use super::{Filter, Library, may_be_live};
+use super::{Filter, Library, may_be_live, veil::Veil};
 use crate::{
-    archive::{Archive, Saved, Summary},
-    model::{Message, Status, Time},
-    redact::{Known, Redactor},
+    archive::{self, Archive, Saved, Summary},
+    model::{Status, Time},
     threads,
 };
 
@@ -117,10 +116,10 @@ impl Library {
         items: &[T],
         job: impl Fn(&Scanner, &T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let (path, rules, next) = (self.archive().path(), self.added_rules.as_ref(), AtomicUsize::new(0));
+        let (path, veil, next) = (self.archive().path(), &self.veil, AtomicUsize::new(0));
         let work = |archive: &Archive| {
             // A copy of a regular expression has scratch space of its own.
-            let scanner = Scanner { archive, search: search.clone(), rules };
+            let scanner = Scanner { archive, search: search.clone(), veil };
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             let taken = indices.map_while(|index| Some((index, items.get(index)?)));
             taken.map(|(index, item)| Ok((index, job(&scanner, item)?))).collect::<Result<Vec<_>>>()
@@ -143,7 +142,7 @@ impl Library {
 struct Scanner<'a> {
     archive: &'a Archive,
     search: Search,
-    rules: Option<&'a Redactor>,
+    veil: &'a Veil,
 }
 
 impl Scanner<'_> {
@@ -187,12 +186,7 @@ impl Scanner<'_> {
         mut visit: impl FnMut(&str, &Passages, Passage) -> bool,
     ) -> Result<()> {
         let id = &saved.summary.session.id;
-        // What the added rules mask must not be found either, or a search would give it away.
-        let mask = self.rules.map(|rules| {
-            let known = Known::default();
-            move |message: &mut Message| drop(rules.scrub_message(message, &known))
-        });
-        self.archive.scan(id, mask, |session, body| {
+        let read = |session: &str, body: &[u8]| {
             if !self.search.pattern.may_be_among(body) {
                 return Ok(true);
             }
@@ -204,6 +198,11 @@ impl Scanner<'_> {
             let mut passages = message.list.iter().filter(|passage| self.search.reads(passage.voice));
             Ok(!self.search.filter.period.contains(message.created_at)
                 || passages.all(|&passage| visit(session, &message, passage)))
-        })
+        };
+        // What is masked must not be found either, or a search would give it away.
+        match self.veil.covers(&saved.summary) {
+            true => archive::scan(&self.veil.read(self.archive, &saved.summary)?, read),
+            false => self.archive.scan(id, read),
+        }
     }
 }

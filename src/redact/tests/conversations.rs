@@ -171,10 +171,10 @@ fn scrubbing_adds_only_what_is_new() {
     let raw = said(&["DB_PASSWORD=hunter2x9 for Falcon, by alice"]);
     let mut stored = save(&redactor("exact: [[alice, Falcon's owner]]"), &raw, &Known::default(), None);
     let stricter = redactor("patterns: [Falcon, RED]");
-    let added = stricter.scrub_message(&mut stored.messages[0], &Known::default());
+    let added = stricter.scrub(&mut stored.messages[0], &Known::default());
     assert_eq!(added, [Mask { kind: "custom".into(), ..Mask::default() }]);
     assert_eq!(texts(&stored), ["DB_PASSWORD=[REDACTED:password] for [REDACTED:custom], by Falcon's owner"]);
-    assert_eq!(stricter.scrub_message(&mut stored.messages[0], &Known::default()), []);
+    assert_eq!(stricter.scrub(&mut stored.messages[0], &Known::default()), []);
 }
 
 proptest! {

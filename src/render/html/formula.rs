@@ -15,6 +15,7 @@ static KATEX: LazyLock<KatexContext> = LazyLock::new(KatexContext::default);
 /// `\(…\)`; `\[ … \]`, whose space tells it from escaped brackets; and `$$…$$` within a paragraph.
 static DELIMITED: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\\\((.+?)\\\)|\\\[(\s(?s:.+?))\\\]|\$\$((?:.|\n *[^\s$])+?(?:\n *)?)\$\$"));
+static SHELL_GROUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ -[a-z]{3,} "));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|[^\\])%.*"));
 /// A function's name, and the invisible operator that applies it.
 static FUNCTION: LazyLock<Regex> = LazyLock::new(|| pattern("<mi>([A-Za-z]+)</mi><mo>\u{2061}</mo>"));
@@ -37,14 +38,22 @@ pub fn with_dollars(text: &str) -> Cow<'_, str> {
     });
     let (mut rewritten, mut done) = (String::with_capacity(text.len()), 0);
     for code in code.chain(iter::once(text.len()..text.len())) {
-        rewritten.extend([&DELIMITED.replace_all(&text[done..code.start], in_dollars), &text[code.clone()]]);
+        let prose = &text[done..code.start];
+        rewritten.extend([
+            &DELIMITED.replace_all(prose, |found: &Captures| in_dollars(prose, found)),
+            &text[code.clone()],
+        ]);
         done = code.end;
     }
     rewritten.into()
 }
 
-fn in_dollars(found: &Captures) -> String {
+fn in_dollars(text: &str, found: &Captures) -> String {
     match found.get(2).or(found.get(3)).map(|lines| lines.as_str()) {
+        // A group of `sed` or of `find` keeps its backslashes.
+        None if is_price(text, &found.get_match().range()) || SHELL_GROUP.is_match(&found[1]) => {
+            found[0].replace('\\', r"\\")
+        }
         None => format!("${}$", found[1].trim()),
         // In a quotation, each line begins with a `>` that is not the formula's.
         Some(lines) if !lines.contains('\n') || lines.contains("\n>") => format!("$${lines}$$"),

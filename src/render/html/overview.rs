@@ -31,8 +31,7 @@ impl Render for Overview {
         let usage: Usage = self.days.values().copied().sum();
         let tokens = usage.tokens;
         let figure = |name: &str, value: String, exact: Option<String>| html! { div title=[exact] { dt { (name) } dd { (value) } } };
-        let split =
-            words::kinds(tokens).map(|(name, count)| format!("{} {name}", words::grouped(count))).join("\n");
+        let split = words::counted_kinds(tokens).join("\n");
         html! {
             section.overview {
                 dl.totals {

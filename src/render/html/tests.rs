@@ -82,6 +82,13 @@ fn prices_and_variables_are_not_math() {
 }
 
 #[test]
+fn the_groups_of_a_shell_command_are_not_math() {
+    for text in [r"s/\(foo\)bar/x/", r"find . \( -name a -o -name b \)"] {
+        assert_eq!(drawn(text), format!("<p>{text}</p>"));
+    }
+}
+
+#[test]
 fn math_is_drawn_in_every_common_notation() {
     for text in ["$x^2$", "$$x^2$$", r"\( x^2 \)", "\\[\nx^2\n\\]", "```math\nx^2\n```", "Pay $5 for $x^2$."]
     {

@@ -8,10 +8,10 @@ use maud::html;
 
 use super::{Main, Scene, Visit, address_of, frame};
 use crate::{
-    model::{Body, Content, Conversation, Digest},
+    model::Digest,
     query::Library,
     render::{
-        FileContent, LinkedFile, Options,
+        self, FileContent, LinkedFile, Options,
         html::{self as transcripts, site},
     },
     threads::lock,
@@ -80,16 +80,5 @@ fn content(library: &Library, conversation: &str, digest: Digest) -> anyhow::Res
         return archive.attachment(digest).map(Some);
     }
     let conversation = library.read(conversation)?;
-    Ok(texts(&conversation).find(|text| FileContent::Text(text).digest() == digest).map(Vec::from))
-}
-
-/// The texts that a transcript may link to instead of showing them.
-fn texts(conversation: &Conversation) -> impl Iterator<Item = &str> {
-    conversation.all_messages().flat_map(|message| &message.blocks).flat_map(|block| {
-        let attached = block.attachments().iter().filter_map(|attachment| match &attachment.content {
-            Content::Text(text) => Some(text.as_str()),
-            _ => None,
-        });
-        attached.chain(if let Body::FullOutput(text) = &block.body { Some(text.as_str()) } else { None })
-    })
+    Ok(render::linked_text(&conversation, digest).map(Vec::from))
 }

@@ -1,6 +1,5 @@
 //! One captured request, decoded: what was sent, what each part of it weighs, and what came back.
 
-use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64};
 use maud::{Markup, html};
 use serde_json::Value;
 
@@ -11,6 +10,7 @@ use crate::{
         prompt::{self, Kind, Piece},
         request::{Message, Request},
     },
+    opencode,
     render::words::{count, excerpt, size},
 };
 
@@ -209,12 +209,12 @@ fn parts(all: &[Part]) -> Markup {
 }
 
 fn media(mime: &str, base64: &str) -> Markup {
-    let bytes = BASE64.decode(base64).unwrap_or_default();
+    let bytes = opencode::from_base64(base64).unwrap_or_default();
     html! {
         small { "Attachment " code { (mime) } " " (size(bytes.len() as u64)) }
         @if PICTURES.contains(&mime) {
             img src={ "data:" (mime) ";base64," (base64) } alt="An attached picture" loading="lazy";
-        } @else if let Some(text) = crate::opencode::attached_text(mime, &bytes) {
+        } @else if let Some(text) = opencode::attached_text(mime, &bytes) {
             (verbatim(&text))
         }
     }

@@ -53,7 +53,7 @@ fn result(scene: &Scene, hit: &Hit, pattern: &Pattern) -> Markup {
             }
             @for snippet in &hit.snippets {
                 a.hit href={ (address(&snippet.session)) "#at-" (snippet.created_at.0) } {
-                    small { (snippet.tool.as_deref().unwrap_or(snippet.voice.as_str())) }
+                    small { (snippet.label()) }
                     span dir="auto" { (marked(&snippet.excerpt)) }
                 }
             }

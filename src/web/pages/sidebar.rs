@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use super::{Scene, address_of, frame};
@@ -40,13 +41,9 @@ pub fn draw(scene: &Scene) -> Markup {
     if scene.costliest_first {
         roots.sort_by(|one, other| other.dollars().total_cmp(&one.dollars()));
     }
-    let mut projects: Vec<Vec<&Node>> = Vec::new();
-    let mut places = HashMap::new();
-    for root in &roots {
-        let place = *places.entry(&root.entry.session.project_root).or_insert(projects.len());
-        projects.resize_with(projects.len().max(place + 1), Vec::new);
-        projects[place].push(root);
-    }
+    let mut projects = IndexMap::<_, Vec<&Node>>::new();
+    roots.iter().for_each(|root| projects.entry(&root.entry.session.project_root).or_default().push(root));
+    let mut projects: Vec<_> = projects.into_values().collect();
     if scene.costliest_first {
         let spent = |project: &[&Node]| project.iter().map(|node| node.dollars()).sum::<f64>();
         projects.sort_by(|one, other| spent(other).total_cmp(&spent(one)));

@@ -155,7 +155,7 @@ fn with_no_room_to_rewrite_the_archive_forget_says_what_is_left_and_a_later_pass
     let sandbox = Sandbox::new();
     let Some(disk) = Disk::at(&sandbox, sandbox.data()) else { return };
     let opencode = sandbox.writer("2.2.5");
-    start(&opencode, "Large").turn("More", &support::secret("%w{1200000}"));
+    start(&opencode, "Large").turn("More", &support::secret("%w{600000}"));
     let regretted = start(&opencode, "Aardvark");
     let fork = regretted.fork();
     disk.run(&["sync"]).success();

@@ -207,3 +207,20 @@ fn forks_are_left_and_named_until_they_are_forgotten_too() {
         assert_nowhere(&sandbox, MARK);
     }
 }
+
+#[test]
+fn a_copy_whose_project_has_moved_is_named() {
+    let (sandbox, session) = one_conversation();
+    let elsewhere = sandbox.path("elsewhere");
+    fs::rename(sandbox.project(), &elsewhere).unwrap();
+    let mut forget = sandbox.command(&["forget", "--yes", "--json", &session.id]);
+    let told = support::run(forget.current_dir(elsewhere)).exits(1).json();
+    assert_eq!(told["forgotten"][0]["missing_folders"], json!([sandbox.local_dir()]));
+}
+
+#[test]
+fn a_folder_of_copies_that_was_deleted_leaves_nothing_to_name() {
+    let (sandbox, session) = one_conversation();
+    fs::remove_dir_all(sandbox.local_dir()).unwrap();
+    sandbox.run(&["forget", "--yes", &session.id]).success();
+}

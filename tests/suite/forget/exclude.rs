@@ -68,6 +68,17 @@ fn deleting_an_ignored_project_does_not_let_its_conversations_in() {
 }
 
 #[test]
+fn status_points_to_forget_after_the_ignored_project_is_deleted() {
+    let sandbox = Sandbox::new();
+    let session = work_in(&sandbox, &sandbox.writer("2.2.5"), "client", "Earlier");
+    sandbox.sync();
+    write(sandbox.path("client").join(IGNORE_FILE), "");
+    sandbox.run(&["sync", "--rebuild"]).success();
+    fs::remove_dir_all(sandbox.path("client")).unwrap();
+    sandbox.run(&["status"]).stdout_has(&format!("forget {}", session.id));
+}
+
+#[test]
 fn what_was_stored_before_stays_as_it_was_until_it_is_forgotten() {
     let sandbox = Sandbox::new();
     let session = work_in(&sandbox, &sandbox.writer("2.2.5"), "client", "Earlier");
@@ -94,4 +105,21 @@ fn a_pattern_may_go_through_a_link() {
     sandbox.write_config("save: {exclude: ~/work/scratch-*}");
     sandbox.sync();
     assert_nowhere(&sandbox, "Aardvark");
+}
+
+#[test]
+fn the_latest_copy_of_a_session_says_which_folder_it_is_in() {
+    for (stale, latest) in [("opencode.db", "opencode-dev.db"), ("opencode-dev.db", "opencode.db")] {
+        let sandbox = Sandbox::new();
+        let opencode = Writer::open(&sandbox.opencode_data().join(latest), "2.2.5", &sandbox.project());
+        let session = work_in(&sandbox, &opencode, "client", "Moved");
+        opencode.back_up(&sandbox.opencode_data().join(stale));
+        write(sandbox.path("client").join(IGNORE_FILE), "");
+        session.turn("More", "In the open now.");
+        for change in ["UPDATE session_v2 SET directory = ?", "UPDATE project SET worktree = ?"] {
+            opencode.db().execute(change, [sandbox.project().to_str()]).unwrap();
+        }
+        sandbox.sync();
+        sandbox.transcript(&session.id).has("In the open now.");
+    }
 }

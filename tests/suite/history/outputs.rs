@@ -94,3 +94,16 @@ fn no_file_outside_the_output_folders_is_opened() {
         assert!(rescued(sandbox).is_empty());
     });
 }
+
+#[test]
+fn a_program_redraws_its_lines_and_a_file_does_not() {
+    for release in ["1.19.5", "2.2.5"] {
+        let sandbox = Sandbox::new();
+        let session = sandbox.writer(release).session("Rows");
+        session.prompt("q1");
+        let input = serde_json::json!({"filePath": "a.csv"});
+        session.reply().tool("read", input, "one\rtwo").shell("build", "10%\r100%").finish();
+        sandbox.sync();
+        sandbox.transcript(&session.id).has("\none\ntwo\n").has("\n100%\n").lacks("10%");
+    }
+}

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use support::{Attachment, Sandbox, Session, Writer, eventually, read};
 
-use super::{assert_no_trace, on_both, our_files, traces};
+use super::{assert_no_trace, draw, on_both, our_files, traces};
 
 const NAME: &str = "Falconridge";
 const FLAT: &str = "save: {flat: ~/flat}";
@@ -254,4 +254,65 @@ fn an_export_follows_a_new_rule_in_text_that_only_we_hold() {
     assert!(read(site.join("data/sessions.json")).contains("[REDACTED:custom] needs a plan"));
     assert_eq!(support::files_with(&site, NAME), [] as [std::path::PathBuf; 0]);
     sandbox.transcript(&id).has(NAME);
+}
+
+#[test]
+fn a_bare_repeat_of_a_new_match_is_in_no_answer_and_is_scrubbed() {
+    let (sandbox, password) = (Sandbox::new(), draw("%a{20}", 0));
+    sandbox.write_config("redact: {builtin: false}");
+    let session = sandbox.writer("2.2.5").session(&format!("About {password}"));
+    session.turn(&format!("{password} fails"), "Where is it set?");
+    session.turn(&format!("DB_PASSWORD={password}"), &format!("Trying {password}"));
+    sandbox.sync();
+    session.delete();
+    sandbox.sync();
+    sandbox.write_config("");
+
+    let shown = &password[..12];
+    for command in
+        [&["list", "--all"][..], &["show", &session.id], &["show", "-t", &session.id], &["search", "Trying"]]
+    {
+        sandbox
+            .run(command)
+            .success()
+            .stdout_has("[REDACTED:password]")
+            .lacks(shown)
+            .lacks(&shown.to_lowercase());
+    }
+    sandbox.run(&["search", &password]).stderr_has("No match");
+    sandbox.run(&["export", "--out", "site"]).success();
+    assert_eq!(support::files_with(sandbox.project().join("site"), shown), [] as [std::path::PathBuf; 0]);
+    sandbox.run(&["secrets", "--scrub", "--yes"]).success();
+    assert_no_trace(&sandbox, &password);
+}
+
+#[test]
+fn a_scrub_masks_for_good_the_repeats_of_what_an_undone_turn_gave_away() {
+    let (sandbox, password) = (Sandbox::new(), draw("%a{20}", 0));
+    sandbox.write_config("redact: {builtin: false}");
+    let session = sandbox.writer("2.2.5").session("Login");
+    session.turn("It fails", &format!("Trying {password}"));
+    session.turn(&format!("DB_PASSWORD={password}"), "Noted.");
+    sandbox.sync();
+    session.undo();
+    session.commit_undo();
+    sandbox.write_config("");
+    sandbox.run(&["secrets", "--scrub", "--yes"]).success().stdout_has("Masked 2 places");
+    session.turn("And now?", "It works.");
+    sandbox.sync();
+    sandbox.run(&["verify"]).success();
+    assert_no_trace(&sandbox, &password);
+}
+
+#[test]
+fn reading_follows_the_config_of_a_running_daemon() {
+    let sandbox = Sandbox::new();
+    let session = talk(&sandbox.writer("2.2.5"));
+    sandbox.sync();
+    session.delete();
+    sandbox.sync();
+    support::write(sandbox.project().join("own.yaml"), format!("redact: {{exact: [{NAME}]}}"));
+    let daemon = sandbox.spawn(&["watch", "--config", "own.yaml"]);
+    daemon.wait_for_log("caught up");
+    sandbox.run(&["show", "-t", &session.id]).success().stdout_has("[REDACTED:custom] needs").lacks(NAME);
 }

@@ -128,3 +128,26 @@ fn the_daemon_notices_a_new_key_while_opencode_is_idle() {
     eventually(|| traces(&sandbox, &key).is_empty());
     assert!(!daemon.log().contains(&key[..8]), "{}", daemon.log());
 }
+
+#[test]
+fn a_worktree_has_keys_of_its_own_in_every_folder() {
+    let (sandbox, key) = (Sandbox::new(), draw("%l{20}", 0));
+    write(sandbox.path("tree/.git"), "gitdir: elsewhere");
+    write(sandbox.path("tree/.env"), format!("SHOP_TOKEN={key}"));
+    let opencode = sandbox.writer("2.2.5");
+    opencode.session("In a worktree").turn(&format!("{key} is it"), "Noted.");
+    let directory = sandbox.path("tree/src");
+    opencode.db().execute("UPDATE session_v2 SET directory = ?", [directory.to_str()]).unwrap();
+    sandbox.sync();
+    assert_no_trace(&sandbox, &key);
+}
+
+#[test]
+fn a_key_in_a_variable_is_masked_by_the_first_pass_that_has_it() {
+    let (mut sandbox, key) = (Sandbox::new(), draw("%l{20}", 0));
+    write(sandbox.path(".config/opencode/opencode.json"), r#"{"apiKey": "{env:GATEWAY}"}"#);
+    sandbox.writer("2.2.5").session("Early").turn(&format!("{key} is it"), "Noted.");
+    sandbox.sync();
+    sandbox.set_env("GATEWAY", &key).sync();
+    assert_no_trace(&sandbox, &key);
+}

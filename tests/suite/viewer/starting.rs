@@ -60,3 +60,14 @@ fn another_database_is_shown_and_leaves_nothing_behind() {
     assert_eq!(support::files_under(temporary), [] as [PathBuf; 0]);
     assert!(sandbox.transcripts().is_empty() && sandbox.local_transcripts().is_empty());
 }
+
+#[test]
+fn old_captures_are_removed_by_the_main_config_alone() {
+    let sandbox = Sandbox::new();
+    let [old, pruned] = ["ses_old/2020-01-01T00-00-00-000Z_0000.json", ".pruned"]
+        .map(|it| sandbox.data().join("captures").join(it));
+    write(&old, exchange("Long ago").to_string());
+    write(sandbox.project().join("shape.yaml"), "capture: {keep_days: 0}");
+    let _server = Server::start(&sandbox, &["--config", "shape.yaml"]);
+    support::eventually(|| pruned.exists() && !old.exists());
+}
