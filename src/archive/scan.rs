@@ -1,5 +1,7 @@
 //! Looking through much of the archive quickly, decoding as little as will do.
 
+use std::path::Path;
+
 use anyhow::Result;
 use rusqlite::Row;
 
@@ -10,6 +12,13 @@ use crate::{
 };
 
 impl Archive {
+    /// A scan reads each page once, and is faster if those that it keeps fit the processor's cache.
+    pub fn open_to_scan(path: &Path) -> Result<Self> {
+        let archive = Self::open(path)?;
+        archive.connection.execute_batch("PRAGMA cache_size = 24")?;
+        Ok(archive)
+    }
+
     pub fn session_ids(&self) -> Result<Vec<String>> {
         self.ids("SELECT id FROM session", [])
     }

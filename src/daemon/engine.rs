@@ -49,6 +49,8 @@ pub struct Engine {
     pub watcher: Watcher,
     /// Why the archive cannot be written.
     pub failure: Option<Problem>,
+    /// When a session last moved.
+    pub last_activity: Option<Instant>,
     /// What the last save could not leave in the archive for `status` to find.
     unrecorded: Option<Problem>,
     /// While a live turn waits for another process: since when, and the knock that asks that to give way.
@@ -62,7 +64,6 @@ pub struct Engine {
     projects: Vec<Project>,
     /// Of the files with the user's keys, at the last look.
     keys: Stamp,
-    last_activity: Option<Instant>,
     /// How long the backlog has kept us from looking.
     unseen: Duration,
     not_before: Instant,

@@ -129,6 +129,10 @@ impl Daemon {
             let flags = [&self.wake.written, &self.wake.rearranged, &self.wake.reload, &self.wake.stop];
             self.engine.work(now, &|| Instant::now() >= next_look || flags.iter().any(|it| it.is_raised()));
             self.report();
+            // Near a turn this waits for the rounds, as the next save would only fetch it all again.
+            if self.engine.last_activity.is_none_or(|at| at.elapsed() > ROUNDS) {
+                self.engine.tidy();
+            }
             let next = self.engine.next_due().unwrap_or(next_look).min(next_look);
             self.wake.sleep(next.saturating_duration_since(Instant::now()));
         }

@@ -125,14 +125,16 @@ impl Library {
             taken.map(|(index, item)| Ok((index, job(&scanner, item)?))).collect::<Result<Vec<_>>>()
         };
         let worth = threads::cores().min(MOST_THREADS).min(items.len().div_ceil(CONVERSATIONS_PER_THREAD));
-        let mut done = thread::scope(|scope| {
-            let helpers: Vec<_> = (1..worth).map(|_| scope.spawn(|| work(&Archive::open(path)?))).collect();
-            let mut done = work(self.archive())?;
-            for helper in helpers {
-                done.extend(threads::join(helper)?);
-            }
-            anyhow::Ok(done)
-        })?;
+        let mut done = match worth {
+            ..=1 => work(self.archive())?,
+            // This thread only waits, as a new one may otherwise share its core for much of so short a job.
+            _ => thread::scope(|scope| {
+                let started: Vec<_> =
+                    (0..worth).map(|_| scope.spawn(|| work(&Archive::open_to_scan(path)?))).collect();
+                let parts = started.into_iter().map(threads::join).collect::<Result<Vec<_>>>()?;
+                anyhow::Ok(parts.into_iter().flatten().collect())
+            })?,
+        };
         done.sort_unstable_by_key(|(index, _)| *index);
         Ok(done.into_iter().map(|(_, result)| result).collect())
     }
