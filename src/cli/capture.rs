@@ -61,7 +61,7 @@ pub fn run(args: Args, flags: &Flags) -> Result<Exit> {
 }
 
 fn install(plugin: &Plugin, flags: &Flags) -> Result<String> {
-    let Settings { folders, capture, .. } = Settings::load(flags)?;
+    let Settings { folders, capture, .. } = super::settings(flags)?;
     let mut args = vec!["capture".into(), "record".into()];
     if flags.config.is_some() {
         args.extend(["--config".into(), flags.config_file(&folders)]);

@@ -29,7 +29,7 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     save::Saver,
-    service::main_config,
+    service::or_main_config,
     settings::{Flags, Settings},
 };
 
@@ -110,10 +110,13 @@ impl Exit {
     }
 }
 
-/// For a command that may write to the archive.
+/// For a command that does not only read the archive.
+fn settings(flags: &Flags) -> Result<Settings> {
+    Settings::load(&or_main_config(flags)?)
+}
+
 fn saver(flags: &Flags) -> Result<Saver> {
-    let config = flags.config.clone().or(main_config()?);
-    Saver::new(Settings::load(&Flags { config, db: flags.db.clone() })?)
+    Saver::new(settings(flags)?)
 }
 
 pub fn main() -> ExitCode {

@@ -12,10 +12,7 @@ use anyhow::{Context, Result};
 use encoding_rs::{Decoder, Encoding, UTF_8};
 
 use super::Exit;
-use crate::{
-    redact::Redactor,
-    settings::{Flags, Settings},
-};
+use crate::{redact::Redactor, settings::Flags};
 
 /// Input that arrives together is judged together, so that a password is masked above the line that gives it
 /// away too. These bound how long, and how much, is held back for that.
@@ -33,7 +30,7 @@ Example:
 pub struct Args {}
 
 pub fn run(_: Args, flags: &Flags) -> Result<Exit> {
-    let settings = Settings::load(flags)?;
+    let settings = super::settings(flags)?;
     let known = settings.credentials().known_at(env::current_dir().ok().as_deref());
     let redactor = Redactor::new(&settings.redact);
     let (mut stream, mut input, mut out) = (redactor.stream(&known), Input::read(), io::stdout().lock());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Exit;
-use crate::{daemon, problem, settings::Flags};
+use crate::{daemon, problem, service::or_main_config, settings::Flags};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, flags: &Flags) -> Result<Exit> {
-    let outcome = daemon::run(flags);
+    let outcome = or_main_config(flags).and_then(|flags| daemon::run(&flags));
     // Whoever gives a log file does not see standard error.
     if let (Err(error), Some(_)) = (&outcome, args.log_file) {
         tracing::error!("{}", problem::causes(error));

@@ -133,6 +133,7 @@ impl Engine {
 
     /// Says whether anything has been committed.
     pub fn poll(&mut self, now: Instant) -> bool {
+        let began = now.checked_sub(std::mem::take(&mut self.unseen).min(MOST_UNSEEN)).unwrap_or(now);
         let news = match self.watcher.poll(now) {
             Ok(news) => news,
             Err(error) => {
@@ -141,7 +142,6 @@ impl Engine {
                 return true;
             }
         };
-        let began = now.checked_sub(std::mem::take(&mut self.unseen).min(MOST_UNSEEN)).unwrap_or(now);
         for (session, activity) in &news.activity {
             self.schedule.note(session, *activity, began);
             self.last_activity = Some(now);

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, collections::HashMap};
 
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use crate::model::{Attachment, Content, Digest, terminal};
 
@@ -54,23 +55,24 @@ pub fn from_base64(encoded: &str) -> Option<Vec<u8>> {
     STANDARD_PAD_INDIFFERENT.decode(encoded).or_else(|_| STANDARD_PAD_INDIFFERENT.decode(tidied())).ok()
 }
 
-/// The text of an attached file, if it is text.
+/// The text of an attached file, if it is text. A `.env` file can arrive as `application/octet-stream`, so the
+/// bytes have a say too.
 pub fn attached_text<'a>(mime: &str, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
-    is_text(mime, bytes).then(|| encoding_rs::UTF_8.decode(bytes).0)
-}
-
-/// A `.env` file can arrive as `application/octet-stream`, so the bytes have a say too.
-fn is_text(mime: &str, bytes: &[u8]) -> bool {
     let mime = mime.to_ascii_lowercase();
-    if mime.starts_with("text/") || mime.ends_with("xml") || mime.ends_with("json") {
-        return true;
-    }
-    let is_media = mime.starts_with("image/") || mime == "application/pdf";
-    let has_byte_order_mark = encoding_rs::Encoding::for_bom(bytes).is_some();
-    let is_utf8 = || str::from_utf8(bytes).is_ok_and(|text| !text.contains('\0'));
-    let is_in_a_code_page =
-        || bytes.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
-    !is_media && (has_byte_order_mark || is_utf8() || is_in_a_code_page())
+    let is_in_texts = |byte: &u8| !byte.is_ascii_control() || b"\t\n\r\x08\x0c\x1a\x1b".contains(byte);
+    let encoding = match &*mime {
+        it if it.starts_with("text/") || it.ends_with("xml") || it.ends_with("json") => UTF_8,
+        it if it.starts_with("image/") || it == "application/pdf" => return None,
+        _ if Encoding::for_bom(bytes).is_some()
+            || str::from_utf8(bytes).is_ok_and(|it| !it.contains('\0')) =>
+        {
+            UTF_8
+        }
+        // It has a letter for nearly every byte, so text in another code page can be converted back.
+        _ if bytes.iter().all(is_in_texts) => WINDOWS_1252,
+        _ => return None,
+    };
+    Some(encoding.decode(bytes).0)
 }
 
 #[cfg(test)]
@@ -88,8 +90,8 @@ mod tests {
         assert_eq!(content("application/octet-stream", b"A=1\r\n"), text);
         assert_eq!(content("application/octet-stream", b"\xff\xfeA\0=\x001\0\n\0"), text);
         assert_eq!(
-            content("application/octet-stream", b"# caf\xe9\n"),
-            Content::Text("# caf\u{fffd}\n".into())
+            content("application/octet-stream", b"\x1b[1m# caf\xe9\n"),
+            Content::Text("# café\n".into())
         );
         assert_eq!(content("image/svg+xml", b"\xef\xbb\xbfA=1\n"), text);
     }

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use super::{Copy, Destination, Kind, Publication, Published, digest_at, names};
@@ -44,12 +44,13 @@ impl Publication {
 
     /// The folders with a copy that may have been moved or unmounted. A project that is there has deleted its own.
     pub fn folders_out_of_reach(&self) -> Vec<PathBuf> {
-        let is_gone = |Destination { kind, folder, setting }: &&Destination| {
-            let holder = match kind {
-                Kind::Local if setting.is_relative() => folder.ancestors().nth(setting.components().count()),
-                _ => Some(setting.as_path()),
-            };
-            !holder.is_some_and(Path::exists)
+        let is_gone = |Destination { kind, folder, setting }: &&Destination| match kind {
+            Kind::Local if setting.is_relative() => {
+                let depth = setting.components().filter(|part| *part != Component::CurDir).count();
+                !folder.ancestors().nth(depth).is_some_and(Path::exists)
+            }
+            // A mount point stays, with nothing in it.
+            _ => fs::read_dir(setting).map_or(true, |mut entries| entries.next().is_none()),
         };
         self.copies.iter().map(|copy| &copy.destination).filter(is_gone).map(|it| it.folder.clone()).collect()
     }

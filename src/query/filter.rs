@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::Period;
-use crate::{archive::Saved, model::Session, settings::Folders};
+use crate::{archive::Saved, model::Session, opencode::credentials::checkout_of, settings::Folders};
 
 /// The default keeps everything.
 #[derive(Clone, Debug, Default)]
@@ -95,8 +95,8 @@ fn roots_of(spellings: &[PathBuf], all: &[Saved]) -> HashSet<String> {
         own_root.or_else(|| sessions().find(|session| Path::new(&session.directory) == folder))
     };
     let nearest = |folder: &PathBuf| {
-        let height = folder.ancestors().position(|above| above.join(".git").exists()).unwrap_or(0);
-        folder.ancestors().take(height + 1).find_map(roots_at)
+        let top = checkout_of(folder);
+        folder.ancestors().take_while(|above| above.starts_with(top)).find_map(roots_at)
     };
     spellings.iter().filter_map(nearest).map(|session| session.project_root.clone()).collect()
 }

@@ -21,7 +21,7 @@ use crate::{
     problem::{self, Problem},
     publish::Destinations,
     save::{Mode, Progress, Saver},
-    service,
+    service::or_main_config,
     settings::{Flags, Settings},
 };
 
@@ -62,14 +62,13 @@ impl Opener {
     }
 
     pub fn configs(&self) -> Result<Configs> {
-        let (Flags { config, db }, main_config) = (self.flags.clone(), service::main_config()?);
-        let mut main = Settings::load(&Flags { config: main_config.clone(), db: Vec::new() })?;
-        if config.is_none() && db.is_empty() {
+        let (flags, main) = (&self.flags, or_main_config(&Flags::default())?);
+        let mut main = Settings::load(&main)?;
+        if flags.config.is_none() && flags.db.is_empty() {
             return Ok(Configs { shown: main.clone(), main });
         }
-        let names_a_database = !db.is_empty();
-        let shown = Settings::load(&Flags { config: config.or(main_config), db })?;
-        if names_a_database || !shown.locations.discover && shown.locations != main.locations {
+        let shown = Settings::load(&or_main_config(flags)?)?;
+        if !flags.db.is_empty() || !shown.locations.discover && shown.locations != main.locations {
             let folder = self.temporary.get_or_init(|| TempDir::with_prefix("opencode-autosave-"));
             let folder =
                 folder.as_ref().map_err(|error| anyhow!("cannot make a temporary folder: {error}"))?;
@@ -123,7 +122,7 @@ impl Library {
     /// Every conversation, the latest first.
     pub fn conversations(&self) -> Result<Vec<Saved>> {
         let mut all = self.archive().all_saved()?;
-        all.iter_mut().for_each(|saved| self.veil.mask_saved(saved));
+        all.iter_mut().try_for_each(|saved| self.veil.mask_saved(self.archive(), saved))?;
         all.sort_by(|a, b| {
             let (a, b) = (&a.summary.session, &b.summary.session);
             (b.updated_at, &b.id).cmp(&(a.updated_at, &a.id))
@@ -142,7 +141,7 @@ impl Library {
     pub fn find(&self, part: &str) -> Result<Saved> {
         let (_, id) = self.archive().find_session(part)?;
         let mut saved = self.saved(&id)?;
-        self.veil.mask_saved(&mut saved);
+        self.veil.mask_saved(self.archive(), &mut saved)?;
         Ok(saved)
     }
 
@@ -150,8 +149,12 @@ impl Library {
     pub fn subagents(&self, conversations: &[Saved]) -> Result<Vec<(String, Session)>> {
         let summaries: HashMap<_, _> =
             conversations.iter().map(|it| (&it.summary.session.id, &it.summary)).collect();
-        let masked = |(id, session)| summaries.get(&id).map(|it| (id, self.veil.session(it, session)));
-        Ok(self.archive().subagents()?.into_iter().filter_map(masked).collect())
+        let mut subagents = self.archive().subagents()?;
+        subagents.retain(|(id, _)| summaries.contains_key(id));
+        for (id, session) in &mut subagents {
+            self.veil.mask_session(self.archive(), summaries[id], session)?;
+        }
+        Ok(subagents)
     }
 
     /// Changes whenever anything in a conversation does, and reads no message.

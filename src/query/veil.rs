@@ -16,13 +16,19 @@ pub struct Veil {
     todays: Redactor,
     credentials: Credentials,
     added: Option<Redactor>,
+    adds_builtin_rules: bool,
 }
 
 impl Veil {
     pub fn new(main: &Settings, asked: &Rules) -> Self {
         let adds_nothing = *asked == main.redact || main.redact.builtin && *asked == Rules::default();
         let added = (!adds_nothing).then(|| Redactor::new(asked));
-        Self { todays: Redactor::new(&main.redact), credentials: main.credentials(), added }
+        Self {
+            todays: Redactor::new(&main.redact),
+            credentials: main.credentials(),
+            added,
+            adds_builtin_rules: asked.builtin && !main.redact.builtin,
+        }
     }
 
     pub fn covers(&self, summary: &Summary) -> bool {
@@ -37,18 +43,27 @@ impl Veil {
         Ok(conversation)
     }
 
-    pub fn mask_saved(&self, saved: &mut Saved) {
+    pub fn mask_saved(&self, archive: &Archive, saved: &mut Saved) -> Result<()> {
         if self.covers(&saved.summary) {
-            saved.summary.session = self.session(&saved.summary, saved.summary.session.clone());
+            let mut session = saved.summary.session.clone();
+            self.mask_session(archive, &saved.summary, &mut session)?;
             // The files were written and named without these rules.
-            saved.publication = Publication::default();
+            (saved.summary.session, saved.publication) = (session, Publication::default());
         }
+        Ok(())
     }
 
-    /// One of the sessions of the conversation that has this summary.
-    pub fn session(&self, summary: &Summary, mut session: Session) -> Session {
-        self.mask(summary, &mut session);
-        session
+    /// Takes one of the sessions of the conversation that has this summary.
+    pub fn mask_session(&self, archive: &Archive, summary: &Summary, session: &mut Session) -> Result<()> {
+        // Its title may repeat a secret that only a message gives away.
+        if self.adds_builtin_rules || !summary.unscrubbed.is_empty() {
+            let whole = self.read(archive, summary)?;
+            if let Some(own) = whole.with_subagents().find(|it| it.session.id == session.id) {
+                session.title = own.title().to_owned();
+            }
+        }
+        self.mask(summary, session);
+        Ok(())
     }
 
     fn mask(&self, summary: &Summary, text: &mut impl Parts) {

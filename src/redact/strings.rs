@@ -208,7 +208,7 @@ fn json(name: &str, value: &mut Value, edit: &mut Edit<'_>) {
     let edited = match value {
         Value::String(text) => edit(slot, text),
         // A PIN may be written as a number. Other numbers are counts and times, and not worth printing.
-        Value::Number(number) if builtin::is_secret_name(name) => edit(slot, &number.to_string()),
+        Value::Number(number) if builtin::is_password_name(name) => edit(slot, &number.to_string()),
         Value::Array(items) => return items.iter_mut().for_each(|item| json(name, item, edit)),
         Value::Object(entries) => return object(name, entries, edit),
         _ => None,

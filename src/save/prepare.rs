@@ -66,10 +66,7 @@ impl Worker<'_> {
         let (summary, rendered) = Merged::show(&mut sessions, |conversation| {
             let mut summary = Summary::of(conversation);
             if is_unscrubbed {
-                let mut scrubbed = conversation.clone();
-                summary.unscrubbed = redactor.scrub(&mut scrubbed, &known);
-                // Lists read no message, and so could not tell a repeat in the title.
-                summary.session.title = scrubbed.session.title;
+                summary.unscrubbed = redactor.scrub(&mut conversation.clone(), &known);
             }
             publication.is_local |=
                 mode.local || was_continued || summary.session.updated_at >= self.shared.first_run;

@@ -15,7 +15,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 pub use launch::Launch;
@@ -93,13 +93,21 @@ impl Installed {
     }
 }
 
-/// The config that governs the archive, unless it is the usual one: the running daemon's, or else the service's.
-pub fn main_config() -> Result<Option<PathBuf>> {
+/// `given`, with the main config if it names none: the running daemon's, or else the service's, or else the usual.
+pub fn or_main_config(given: &Flags) -> Result<Flags> {
+    if given.config.is_some() {
+        return Ok(given.clone());
+    }
     let service = Service::new(System::NATIVE, &Folders::find()?);
-    Ok(match service.daemon.state() {
-        Some(state) => state.setup.config,
-        None => service.flags(&Flags::default()).config,
-    })
+    let config =
+        service.daemon.state().map_or_else(|| service.flags(given).config, |state| state.setup.config);
+    if let Some(gone) = config.as_ref().filter(|path| !path.exists()) {
+        bail!(
+            "the daemon's config {} is gone; put it back, or run `service install --config FILE`",
+            gone.display()
+        );
+    }
+    Ok(Flags { config, db: given.db.clone() })
 }
 
 impl Service {

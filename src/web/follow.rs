@@ -17,7 +17,7 @@ use crate::{
     problem::{self, Problem},
     query::Opener,
     save::Saver,
-    service,
+    service::or_main_config,
     settings::{Flags, Folders},
     threads::lock,
 };
@@ -88,7 +88,7 @@ struct StandIn {
 impl StandIn {
     fn do_the_rounds(&mut self) -> Result<()> {
         let folders = Folders::find()?;
-        let flags = Flags { config: service::main_config()?, db: Vec::new() };
+        let flags = or_main_config(&Flags::default())?;
         let config = files::size_and_time(&flags.config_file(&folders));
         let is_needed = self.is_temporary || !Control::new(&folders.data).is_running();
         if !is_needed || config != self.config {

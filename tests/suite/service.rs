@@ -245,13 +245,17 @@ fn the_manual_covers_every_public_command() {
 fn the_config_of_a_service_holds_while_that_is_stopped() {
     let sandbox = Sandbox::new();
     let config = sandbox.path("own.yaml");
-    write(&config, "save: {exclude: ~/shop}");
+    write(&config, "save: {exclude: ~/shop}\nredact: {exact: [Falconridge]}");
     write(sandbox.path(".config/systemd/user/opencode-autosave.service"), "");
     let launch =
         serde_json::json!({"program": "", "arguments": ["watch", "--config", config], "variables": {}});
     write(sandbox.data().join("service.json"), launch.to_string());
     sandbox.writer("2.2.5").session("Private").turn("Hello", "Hello.");
     sandbox.run(&["list", "--all"]).success().stderr_has("empty");
+    sandbox.run_with_input(&["redact"], "Falconridge").stdout_has("[REDACTED:custom]");
     sandbox.sync();
+    sandbox.watch().wait_for_log("caught up");
     assert_eq!(sandbox.transcripts(), []);
+    fs::remove_file(config).unwrap();
+    sandbox.run(&["list"]).exits(2).stderr_has("own.yaml is gone; put it back");
 }

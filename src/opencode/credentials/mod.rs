@@ -17,7 +17,7 @@ use std::{
 
 use holder::Holder;
 use places::Places;
-pub use places::Project;
+pub use places::{Project, checkout_of};
 
 use super::{Locations, Stamp};
 use crate::{redact::Known, threads::lock};

@@ -64,7 +64,8 @@ impl Project {
     }
 }
 
-fn checkout_of(directory: &Path) -> &Path {
+/// The top of the git checkout that a directory is in, or else the directory.
+pub fn checkout_of(directory: &Path) -> &Path {
     directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(directory)
 }
 

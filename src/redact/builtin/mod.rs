@@ -24,7 +24,7 @@ use std::{ops::Range, sync::LazyLock};
 
 pub use judge::is_distinctive;
 use keywords::{Case, Keywords};
-pub use setting::{is_also_a_name, is_secret_name, secret_in_setting};
+pub use setting::{is_also_a_name, is_password_name, is_secret_name, secret_in_setting};
 pub use texture::oddness;
 
 use super::finding::Finding;

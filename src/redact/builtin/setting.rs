@@ -17,6 +17,10 @@ pub fn is_secret_name(name: &str) -> bool {
     class_of(name).is_some()
 }
 
+pub fn is_password_name(name: &str) -> bool {
+    class_of(name) == Some(Class::Password)
+}
+
 /// The kind of secret that a setting holds, and the part of its value that is secret.
 pub fn secret_in_setting<'a>(name: &str, value: &'a str) -> Option<(&'static str, &'a str)> {
     let class = class_of(name)?;

@@ -231,14 +231,14 @@ fn json_is_masked_by_key_and_in_keys_but_not_in_signatures() {
     let (token, other) = (github_token(), secret("%h{1}ghp_%a{36}")[1..].to_owned());
     let signature = secret("%b{20}/AIza%a{35}+%b{80}");
     let mut value = json!({
-        "password": "swordfish", "db": {"password": 48151623, "DB_PASSWORD": 48291736}, "max_tokens": 100, "key": "name",
+        "password": "swordfish", "db": {"password": 48151623, "DB_PASSWORD": 48291736, "PASS": 4096}, "max_tokens": 100, "key": "name",
         "headers": [{"name": "X-Api-Key", "value": secret("%h{32}")}],
         &token: 1, &other: 2, "signature": signature,
     });
     redactor("{}").json(&mut value, &Known::default());
     let expected = json!({
         "password": "[REDACTED:password]", "max_tokens": 100, "key": "name",
-        "db": {"password": "[REDACTED:password]", "DB_PASSWORD": "[REDACTED:password]"},
+        "db": {"password": "[REDACTED:password]", "DB_PASSWORD": "[REDACTED:password]", "PASS": 4096},
         "headers": [{"name": "X-Api-Key", "value": "[REDACTED:api-key]"}],
         "[REDACTED:github-token]": 1, "[REDACTED:github-token] #7": 2, "signature": signature,
     });

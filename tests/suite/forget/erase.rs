@@ -211,11 +211,22 @@ fn forks_are_left_and_named_until_they_are_forgotten_too() {
 #[test]
 fn a_copy_whose_project_has_moved_is_named() {
     let (sandbox, session) = one_conversation();
+    sandbox.write_config("save: {local: ./.conversations}");
+    sandbox.sync();
     let elsewhere = sandbox.path("elsewhere");
     fs::rename(sandbox.project(), &elsewhere).unwrap();
     let mut forget = sandbox.command(&["forget", "--yes", "--json", &session.id]);
     let told = support::run(forget.current_dir(elsewhere)).exits(1).json();
-    assert_eq!(told["forgotten"][0]["missing_folders"], json!([sandbox.local_dir()]));
+    let named = told["forgotten"][0]["missing_folders"][0].as_str().unwrap();
+    assert_eq!(std::path::Path::new(named), sandbox.local_dir());
+}
+
+#[test]
+fn a_global_folder_that_is_an_empty_mount_point_is_named() {
+    let (sandbox, session) = one_conversation();
+    fs::rename(sandbox.global_dir(), sandbox.path("disk")).unwrap();
+    fs::create_dir(sandbox.global_dir()).unwrap();
+    sandbox.run(&["forget", "--yes", &session.id]).exits(1).stdout_has("moved or unmounted");
 }
 
 #[test]

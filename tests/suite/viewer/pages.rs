@@ -202,3 +202,18 @@ fn a_deeply_nested_formula_or_diagram_does_not_end_the_viewer() {
     session.turn(&diagram, &formulas.join("\n\n"));
     Server::start(&sandbox, &[]).wait_for_text(&format!("/conversations/{}", session.id), "<msqrt>");
 }
+
+#[test]
+fn no_title_repeats_a_secret_that_only_added_rules_find() {
+    let (sandbox, password) = (Sandbox::new(), support::secret("%a{20}"));
+    sandbox.write_config("redact: {builtin: false}");
+    write(sandbox.project().join("strict.yaml"), "redact: {exact: [Falconridge]}");
+    let session = sandbox.writer("2.2.5").session(&format!("About {password}"));
+    session.turn(&format!("DB_PASSWORD={password}"), "Noted.");
+    let subagent = session.child(&format!("Try {password}"));
+    subagent.turn("Log in", "Done.");
+    sandbox.sync();
+    let home = Server::start(&sandbox, &["--config", "strict.yaml"]).get("/");
+    let page = String::from_utf8(home.body).unwrap();
+    assert!(page.contains("Try [REDACTED:password]") && !page.contains(&password), "{page}");
+}
