@@ -8,7 +8,7 @@ use std::{
 /// A turn's last rows come within moments of each other.
 const FINISHED: Wait = Wait { quiet: Duration::from_millis(200), at_most: Duration::from_millis(280) };
 /// Saving a large conversation takes most of the second that it has.
-const FINISHED_LARGE: Wait = Wait { quiet: Duration::from_millis(70), ..FINISHED };
+const FINISHED_LARGE: Wait = Wait { quiet: Duration::from_millis(40), ..FINISHED };
 /// Long enough for a prompt's parts to follow its message.
 const PROMPTED: Wait = Wait { quiet: Duration::from_millis(200), at_most: Duration::from_millis(200) };
 const RUNNING: Wait = Wait { quiet: Duration::from_secs(2), at_most: Duration::from_secs(10) };
@@ -123,7 +123,7 @@ mod tests {
     fn a_turn_is_saved_at_its_prompt_in_a_pause_and_at_its_end() {
         let turn = [(0, Prompted), (100, Running), (500, Running), (5000, Running), (5100, Finished)];
         assert_eq!(saves(0, turn), [200, 2500, 5300]);
-        assert_eq!(saves(5 << 20, turn), [400, 4500, 5170]);
+        assert_eq!(saves(5 << 20, turn), [400, 4500, 5140]);
     }
 
     #[test]
