@@ -18,6 +18,8 @@ use crate::{files, model::terminal, problem::sqlite_code};
 
 /// Readers of a WAL database wait only during another's clean-up or recovery.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+/// SQLite's default, and all that a database in WAL mode holds before its first table.
+const PAGE: u64 = 4096;
 /// More than the two layouts use together.
 const STATEMENTS: usize = 48;
 pub const PART_COLUMNS: [&str; 3] = ["message_id", "session_id", "data"];
@@ -42,6 +44,21 @@ pub fn open_read_only(path: &Path) -> rusqlite::Result<Connection> {
     )?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(connection)
+}
+
+/// Whether nothing has been stored in this file yet. OpenCode has no busy timeout while it creates one, so any
+/// lock of ours would keep it from starting. Its first write comes after it has set one.
+pub fn is_being_created(path: &Path) -> bool {
+    let [log, file] = written(path);
+    path.is_file() && log.is_none() && file.is_none_or(|(size, _)| size == PAGE)
+}
+
+/// The size and time of a database's log and file, in the order in which a checkpoint cannot hide from both.
+/// An empty one does not count: a reader makes such a log.
+fn written(path: &Path) -> [Option<(u64, i64)>; 2] {
+    let mut log = path.as_os_str().to_owned();
+    log.push("-wal");
+    [Path::new(&log), path].map(|path| files::size_and_time(path).filter(|&(size, _)| size > 0))
 }
 
 pub struct Database {
@@ -139,11 +156,7 @@ impl Database {
     }
 
     pub fn identity(&self) -> Result<Identity> {
-        let mut log = self.path.clone().into_os_string();
-        log.push("-wal");
-        // An empty log is one that a reader made.
-        let written = [self.path.as_path(), Path::new(&log)]
-            .map(|path| files::size_and_time(path).filter(|it| it.0 > 0));
+        let written = written(&self.path);
         let shrinks_by_itself = self.pragma("PRAGMA auto_vacuum")? != 0;
         let pages = if shrinks_by_itself { 0 } else { self.pragma("PRAGMA page_count")? };
         Ok(Identity { file: self.file, pages, written: Stamp::of(written) })

@@ -9,7 +9,11 @@ use std::{
 use rusqlite::ErrorCode;
 
 use super::{
-    Layout, Place, Source, database::Database, full_output::FullOutputs, storage::Storage, tables::Tables,
+    Layout, Place, Source,
+    database::{Database, is_being_created},
+    full_output::FullOutputs,
+    storage::Storage,
+    tables::Tables,
 };
 use crate::problem::{self, Problem};
 
@@ -34,7 +38,7 @@ pub struct Found {
 }
 
 impl Locations {
-    /// The databases and `storage/` folders that exist now, each once.
+    /// The databases and `storage/` folders that are there to be read now, each once.
     pub fn stores(&self) -> Vec<PathBuf> {
         let searched =
             self.data_folders.iter().filter(|_| self.discover).flat_map(|folder| stores_in(folder));
@@ -43,7 +47,7 @@ impl Locations {
         });
         let mut stores = Vec::new();
         for path in searched.chain(named).filter_map(|path| dunce::canonicalize(path).ok()) {
-            if !stores.contains(&path) {
+            if !stores.contains(&path) && !is_being_created(&path) {
                 stores.push(path);
             }
         }

@@ -1,7 +1,7 @@
 //! Living beside others: our own processes, and OpenCode while it writes.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, BufRead, PipeReader, PipeWriter, Read, Write},
     process::Child,
     time::Duration,
@@ -113,6 +113,31 @@ fn a_writer_with_no_busy_timeout_sees_no_error_and_its_log_truncates() {
         }
         sandbox.wait_for_text(&session.id, "End 3.");
     }
+}
+
+#[test]
+fn a_database_is_left_alone_until_opencode_has_made_it() {
+    let sandbox = Sandbox::new();
+    fs::create_dir_all(sandbox.opencode_data()).unwrap();
+    let opencode = sandbox.db();
+    let _daemon = sandbox.watch();
+    let look = || {
+        for command in ["sync", "status", "list", "verify"] {
+            let output = sandbox.run(&[command]);
+            assert!(!format!("{}{}", output.stdout, output.stderr).contains("locked"), "{output:?}");
+        }
+    };
+    // Whoever opened the empty file would meet this lock, as OpenCode would meet theirs.
+    opencode.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    look();
+    // Whoever opened it now would lock it to set up the log.
+    opencode.execute_batch("ROLLBACK; PRAGMA journal_mode = WAL").unwrap();
+    drop(opencode);
+    look();
+    assert!(!sandbox.opencode_data().join("opencode.db-shm").exists());
+
+    let session = start(&sandbox.writer("1.19.5"), "Fix the cart");
+    sandbox.wait_for_text(&session.id, "The first answer.");
 }
 
 #[test]
