@@ -10,7 +10,7 @@ use std::{
     fs,
     io::ErrorKind,
     path::{Path, PathBuf},
-    sync::{Arc, Condvar, Mutex, PoisonError},
+    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -120,7 +120,7 @@ pub struct Index {
     pub roots: Vec<PathBuf>,
     pub cache_path: PathBuf,
     pub tables: PriceTables,
-    masker: Arc<Masker>,
+    masker: Masker,
     listings: Mutex<HashMap<PathBuf, Listing>>,
     cache: Mutex<Cache>,
     pricing: Mutex<Pricing>,
@@ -131,7 +131,7 @@ pub struct Index {
 
 impl Index {
     /// Reads nothing yet. A root need not exist.
-    pub fn new(roots: Vec<PathBuf>, cache_path: PathBuf, tables: PriceTables, masker: Arc<Masker>) -> Self {
+    pub fn new(roots: Vec<PathBuf>, cache_path: PathBuf, tables: PriceTables, masker: Masker) -> Self {
         let cache = Cache { version: CACHE_VERSION, rules: masker.fingerprint(), ..Cache::default() };
         Self {
             roots,
@@ -255,21 +255,20 @@ impl Index {
         let before = cache.files.len();
         cache.files.retain(|path, _| present.contains(path));
         if std::mem::take(&mut cache.changed) || cache.files.len() < before {
-            let copy = Cache { rules: cache.rules.clone(), files: cache.files.clone(), ..*cache };
-            drop(cache);
-            if let Err(error) = self.store(&copy) {
+            self.store(cache).unwrap_or_else(|error| {
                 tracing::warn!(
                     "{}; costs will be worked out again at the next start",
                     problem::causes(&error)
                 );
-            }
+            });
         }
         lock(&self.sweep).progress =
             Progress { done: present.len(), total: present.len(), ..Progress::default() };
     }
 
-    fn store(&self, cache: &Cache) -> Result<()> {
-        let bytes = serde_json::to_vec(cache)?;
+    fn store(&self, cache: MutexGuard<Cache>) -> Result<()> {
+        let bytes = serde_json::to_vec(&*cache)?;
+        drop(cache);
         files::replace_creating_folder(&self.cache_path, &bytes)
             .with_context(|| format!("cannot write {}", self.cache_path.display()))
     }

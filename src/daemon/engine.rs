@@ -119,6 +119,7 @@ impl Engine {
         if std::mem::replace(&mut self.keys, keys) != keys {
             self.survey.request(&PROMPT_SURVEY);
         }
+        self.tidy();
         are_others
     }
 

@@ -164,7 +164,6 @@ impl Daemon {
         if self.engine.do_the_rounds() {
             self.announce();
         }
-        self.engine.tidy();
         self.control.take(Request::Ping);
         !self.control.take(Request::Stop)
     }

@@ -1,6 +1,6 @@
 //! A conversation: a session, its messages, and the subagents that it dispatched.
 
-use std::collections::HashMap;
+use std::{cmp::Reverse, collections::HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +72,11 @@ impl Session {
     /// The last component of the project's root, on whichever system it was recorded.
     pub fn project_name(&self) -> &str {
         self.project_root.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or("root")
+    }
+
+    /// The key that every list is sorted by.
+    pub fn latest_first(&self) -> Reverse<(Time, &str)> {
+        Reverse((self.updated_at, &self.id))
     }
 
     /// Whether a fork copied this message from the conversation that it came from.

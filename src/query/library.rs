@@ -17,7 +17,6 @@ use crate::{
     archive::{Archive, Saved},
     daemon::Control,
     model::{Conversation, Session},
-    opencode::Stamp,
     problem::{self, Problem},
     publish::Destinations,
     save::{Mode, Progress, Saver},
@@ -123,10 +122,7 @@ impl Library {
     pub fn conversations(&self) -> Result<Vec<Saved>> {
         let mut all = self.archive().all_saved()?;
         all.iter_mut().try_for_each(|saved| self.veil.mask_saved(self.archive(), saved))?;
-        all.sort_by(|a, b| {
-            let (a, b) = (&a.summary.session, &b.summary.session);
-            (b.updated_at, &b.id).cmp(&(a.updated_at, &a.id))
-        });
+        all.sort_unstable_by(|a, b| a.summary.session.latest_first().cmp(&b.summary.session.latest_first()));
         Ok(all)
     }
 
@@ -147,19 +143,19 @@ impl Library {
 
     /// The subagents' sessions of these conversations, each with the id of its own.
     pub fn subagents(&self, conversations: &[Saved]) -> Result<Vec<(String, Session)>> {
-        let summaries: HashMap<_, _> =
-            conversations.iter().map(|it| (&it.summary.session.id, &it.summary)).collect();
-        let mut subagents = self.archive().subagents()?;
-        subagents.retain(|(id, _)| summaries.contains_key(id));
-        for (id, session) in &mut subagents {
-            self.veil.mask_session(self.archive(), summaries[id], session)?;
+        let mut by_conversation = HashMap::<_, Vec<_>>::new();
+        for (id, session) in self.archive().subagents()? {
+            by_conversation.entry(id).or_default().push(session);
+        }
+        let mut subagents = Vec::new();
+        for Saved { summary, .. } in conversations {
+            let Some((id, mut sessions)) = by_conversation.remove_entry(&summary.session.id) else {
+                continue;
+            };
+            self.veil.mask_sessions(self.archive(), summary, &mut sessions)?;
+            subagents.extend(sessions.into_iter().map(|session| (id.clone(), session)));
         }
         Ok(subagents)
-    }
-
-    /// Changes whenever anything in a conversation does, and reads no message.
-    pub fn revision(&self, id: &str) -> Result<Stamp> {
-        self.archive().revision(id)
     }
 
     /// A whole conversation, with its subagents.

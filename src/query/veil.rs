@@ -1,6 +1,8 @@
 //! What is masked on the way out of the archive: the matches of today's rules in text that only the archive
 //! holds, which predates them, and those of the rules that `--config` adds.
 
+use std::slice;
+
 use anyhow::{Context, Result};
 
 use crate::{
@@ -46,23 +48,30 @@ impl Veil {
     pub fn mask_saved(&self, archive: &Archive, saved: &mut Saved) -> Result<()> {
         if self.covers(&saved.summary) {
             let mut session = saved.summary.session.clone();
-            self.mask_session(archive, &saved.summary, &mut session)?;
+            self.mask_sessions(archive, &saved.summary, slice::from_mut(&mut session))?;
             // The files were written and named without these rules.
             (saved.summary.session, saved.publication) = (session, Publication::default());
         }
         Ok(())
     }
 
-    /// Takes one of the sessions of the conversation that has this summary.
-    pub fn mask_session(&self, archive: &Archive, summary: &Summary, session: &mut Session) -> Result<()> {
-        // Its title may repeat a secret that only a message gives away.
-        if self.adds_builtin_rules || !summary.unscrubbed.is_empty() {
-            let whole = self.read(archive, summary)?;
-            if let Some(own) = whole.with_subagents().find(|it| it.session.id == session.id) {
+    /// Takes sessions of the conversation that has this summary.
+    pub fn mask_sessions(
+        &self,
+        archive: &Archive,
+        summary: &Summary,
+        sessions: &mut [Session],
+    ) -> Result<()> {
+        // A title may repeat a secret that only a message gives away.
+        let needs_messages = self.adds_builtin_rules || !summary.unscrubbed.is_empty();
+        let whole = needs_messages.then(|| self.read(archive, summary)).transpose()?;
+        for session in sessions {
+            let mut masked = whole.iter().flat_map(Conversation::with_subagents);
+            if let Some(own) = masked.find(|it| it.session.id == session.id) {
                 session.title = own.title().to_owned();
             }
+            self.mask(summary, session);
         }
-        self.mask(summary, session);
         Ok(())
     }
 

@@ -8,13 +8,14 @@ use std::{
 
 use anyhow::Result;
 
+use super::masker;
 use crate::{
-    archive::Summary,
-    captures::{Listed, Masker},
+    archive::{Archive, Saved, Summary},
+    captures::Listed,
     model::{Session, terminal},
-    opencode::{Locations, open_read_only},
+    opencode::open_read_only,
     problem::Problem,
-    query::{self, Library},
+    query::{self, Configs, Opener},
     render::html::Overview,
 };
 
@@ -25,11 +26,15 @@ pub struct Entry {
     pub session: Session,
     /// The conversation that it is part of, if the archive has it.
     pub conversation: Option<String>,
-    /// Only a whole conversation has one.
-    pub summary: Option<Summary>,
+    /// Only a whole conversation has this.
+    pub saved: Option<Saved>,
 }
 
 impl Entry {
+    pub fn summary(&self) -> Option<&Summary> {
+        self.saved.as_ref().map(|saved| &saved.summary)
+    }
+
     pub fn title(&self) -> &str {
         if self.session.title.trim().is_empty() { &self.session.id } else { &self.session.title }
     }
@@ -38,9 +43,10 @@ impl Entry {
 /// By session id.
 pub type Catalog = HashMap<String, Arc<Entry>>;
 
-/// The library, and what it held when it last changed.
+/// The archive, and what it held when it last changed.
 pub struct Shelf {
-    pub library: Library,
+    pub archive: Archive,
+    opener: Opener,
     /// What could not be saved.
     pub problems: Vec<Problem>,
     pub overview: Overview,
@@ -52,9 +58,10 @@ pub struct Shelf {
 }
 
 impl Shelf {
-    pub fn new(library: Library) -> Self {
-        Self {
-            library,
+    pub fn new(opener: Opener, configs: &Configs) -> Result<Self> {
+        Ok(Self {
+            archive: Archive::open(&configs.main.archive)?,
+            opener,
             problems: Vec::new(),
             overview: Overview::default(),
             version: None,
@@ -62,10 +69,10 @@ impl Shelf {
             forgotten: HashSet::new(),
             strays: Catalog::new(),
             strays_since: Instant::now(),
-        }
+        })
     }
 
-    pub fn catalog(&mut self, captured: &BTreeMap<String, Listed>, masker: &Masker) -> Result<Catalog> {
+    pub fn catalog(&mut self, captured: &BTreeMap<String, Listed>) -> Result<Catalog> {
         self.refresh()?;
         if self.strays_since.elapsed() > STRAYS_LAST {
             (self.strays, self.strays_since) = (Catalog::new(), Instant::now());
@@ -79,8 +86,11 @@ impl Shelf {
                 ..Session::default()
             })
             .collect();
-        let nameless = unknown.iter_mut().filter(|session| !self.forgotten.contains(&session.id)).collect();
-        ask_opencode(&self.library.settings.locations, masker, nameless);
+        let nameless: Vec<_> =
+            unknown.iter_mut().filter(|session| !self.forgotten.contains(&session.id)).collect();
+        if !nameless.is_empty() {
+            ask_opencode(&self.opener.configs()?, nameless);
+        }
         self.strays.extend(unknown.into_iter().map(|session| entry(session, None, None)));
 
         let strays = self.strays.iter().filter(|(id, _)| captured.contains_key(*id));
@@ -88,17 +98,21 @@ impl Shelf {
     }
 
     fn refresh(&mut self) -> Result<()> {
-        let archive = self.library.archive();
+        let archive = &self.archive;
         let version = Some(archive.version()?);
         if version == self.version {
             return Ok(());
         }
-        let conversations = self.library.conversations()?;
-        let subagents = self.library.subagents(&conversations)?.into_iter();
+        // A new one masks by the rules and keys of the moment.
+        let library = self.opener.open()?;
+        let conversations = library.conversations()?;
+        let subagents = library.subagents(&conversations)?.into_iter();
         let subagents = subagents.map(|(conversation, session)| entry(session, Some(conversation), None));
-        self.overview = query::overview(&conversations, &self.library.settings.render.zone);
-        let whole = conversations.into_iter().map(|saved| saved.summary);
-        let whole = whole.map(|it| entry(it.session.clone(), Some(it.session.id.clone()), Some(it)));
+        self.overview = query::overview(&conversations, &library.settings.render.zone);
+        let whole = conversations.into_iter().map(|saved| {
+            let session = &saved.summary.session;
+            entry(session.clone(), Some(session.id.clone()), Some(saved))
+        });
         self.saved = subagents.chain(whole).collect();
         (self.forgotten, self.problems, self.version) = (archive.forgotten()?, archive.problems()?, version);
         self.strays.retain(|id, _| !self.forgotten.contains(id));
@@ -106,15 +120,13 @@ impl Shelf {
     }
 }
 
-fn entry(session: Session, conversation: Option<String>, summary: Option<Summary>) -> (String, Arc<Entry>) {
-    (session.id.clone(), Arc::new(Entry { session, conversation, summary }))
+fn entry(session: Session, conversation: Option<String>, saved: Option<Saved>) -> (String, Arc<Entry>) {
+    (session.id.clone(), Arc::new(Entry { session, conversation, saved }))
 }
 
 /// Names the sessions that the archive does not have yet, so that no list waits for the first save.
-fn ask_opencode(locations: &Locations, masker: &Masker, mut sessions: Vec<&mut Session>) {
-    if sessions.is_empty() {
-        return;
-    }
+fn ask_opencode(configs: &Configs, mut sessions: Vec<&mut Session>) {
+    let (locations, masker) = (&configs.shown.locations, masker(configs, None));
     let plain = |text: Option<String>| masker.text(&terminal::one_line(&text.unwrap_or_default()));
     for connection in locations.stores().iter().filter_map(|store| open_read_only(store).ok()) {
         for table in ["session_v2", "session"] {

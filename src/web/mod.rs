@@ -52,8 +52,6 @@ pub struct Viewer {
     opener: Opener,
     shelf: Mutex<Shelf>,
     captures: Arc<Index>,
-    /// For titles. A capture is masked by the rules of the moment.
-    masker: Arc<Masker>,
     settings: Settings,
     retention: Retention,
     options: Options,
@@ -61,7 +59,8 @@ pub struct Viewer {
 
 impl Viewer {
     pub fn new(opener: Opener, options: Options) -> Result<Self> {
-        let (configs, library) = (opener.configs()?, opener.open()?);
+        let configs = opener.configs()?;
+        let shelf = Mutex::new(Shelf::new(opener.clone(), &configs)?);
         let (settings, folders) = (&configs.shown, &configs.shown.folders);
         let roots = match &options.log_dir {
             Some(named) => vec![named.clone()],
@@ -73,12 +72,10 @@ impl Viewer {
             locations: settings.locations.clone(),
         };
         let cache = options.cost_cache.clone().unwrap_or_else(|| folders.data.join("costs.json"));
-        let masker = Arc::new(masker(&configs, None));
         Ok(Self {
             follower: Follower::start(opener.clone(), configs.is_temporary()),
-            shelf: Mutex::new(Shelf::new(library)),
-            captures: Arc::new(Index::new(roots, cache, tables, masker.clone())),
-            masker,
+            shelf,
+            captures: Arc::new(Index::new(roots, cache, tables, masker(&configs, None))),
             retention: configs.main.capture,
             settings: configs.shown,
             options,
@@ -133,7 +130,7 @@ impl Viewer {
     /// The sessions that have captures, and all the sessions that there are.
     fn sessions(&self) -> Result<(BTreeMap<String, Listed>, Catalog)> {
         let captured = self.captures.sessions();
-        let catalog = lock(&self.shelf).catalog(&captured, &self.masker)?;
+        let catalog = lock(&self.shelf).catalog(&captured)?;
         Ok((captured, catalog))
     }
 

@@ -40,6 +40,8 @@ pub enum Syntax {
 pub struct Holder {
     /// Made of times, sizes and names, never of a value.
     pub stamp: Stamp,
+    /// The files that a config takes keys from.
+    pub references: Vec<(PathBuf, Syntax)>,
     content: Content,
 }
 
@@ -67,7 +69,8 @@ impl Holder {
         let variables = config.as_deref().map(syntax::variables_in_use);
         let stamp =
             Stamp::of((files::identity(&path).ok()?, metadata.modified().ok(), metadata.len(), variables));
-        Some(Self { stamp, content: Content::File { path, size: metadata.len(), syntax } })
+        let references = config.map_or_else(Vec::new, |config| references(&path, &config));
+        Some(Self { stamp, references, content: Content::File { path, size: metadata.len(), syntax } })
     }
 
     /// `None` if the database has no keys, or cannot be read; whoever reads its conversations reports that.
@@ -76,7 +79,11 @@ impl Holder {
         // Each release has only some of the tables.
         let rows = QUERIES.iter().filter_map(|query| logins(&connection, query).ok()).flatten();
         let (times, rows): (Vec<_>, Vec<_>) = rows.map(|(time, name, login)| (time, (name, login))).unzip();
-        (!rows.is_empty()).then(|| Self { stamp: Stamp::of(times), content: Content::Rows(rows) })
+        (!rows.is_empty()).then(|| Self {
+            stamp: Stamp::of(times),
+            references: Vec::new(),
+            content: Content::Rows(rows),
+        })
     }
 
     /// Says whether it could be read.
@@ -99,17 +106,17 @@ impl Holder {
         }
         true
     }
+}
 
-    /// The files that a config takes keys from.
-    pub fn references(&self) -> Vec<(PathBuf, Syntax)> {
-        let Content::File { path, size, syntax: Syntax::Config } = &self.content else { return Vec::new() };
-        let references = syntax::files_with_keys(&text(path, *size).unwrap_or_default());
-        let resolve = |target: &str| match target.strip_prefix("~/").zip(env::home_dir()) {
-            Some((rest, home)) => home.join(rest),
-            None => path.parent().unwrap_or(path).join(target),
-        };
-        references.into_iter().map(|(name, target)| (resolve(&target), Syntax::Key(name))).collect()
-    }
+fn references(path: &Path, config: &str) -> Vec<(PathBuf, Syntax)> {
+    let resolve = |target: &str| match target.strip_prefix("~/").zip(env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => path.parent().unwrap_or(path).join(target),
+    };
+    syntax::files_with_keys(config)
+        .into_iter()
+        .map(|(name, target)| (resolve(&target), Syntax::Key(name)))
+        .collect()
 }
 
 /// Closing a descriptor of a database or of its sidecars would drop the locks that SQLite holds on them for us.

@@ -124,7 +124,8 @@ impl Places {
     fn holders(&self, files: Vec<(PathBuf, Syntax)>) -> Vec<Holder> {
         let holder = |(path, syntax)| Holder::file(path, syntax, || self.stores());
         let mut holders: Vec<_> = files.into_iter().filter_map(holder).collect();
-        let referred: Vec<_> = holders.iter().flat_map(Holder::references).filter_map(holder).collect();
+        let referred: Vec<_> =
+            holders.iter().flat_map(|it| it.references.clone()).filter_map(holder).collect();
         holders.extend(referred);
         holders
     }

@@ -96,10 +96,14 @@ impl Search {
 
 impl Library {
     pub fn search(&self, search: &Search) -> Result<Found> {
-        let conversations = self.select(&search.filter)?;
-        let ranks = self.scan_each(search, &conversations, |scanner, saved| scanner.rank(saved))?;
+        self.search_among(&Vec::from_iter(&self.select(&search.filter)?), search)
+    }
+
+    /// For a caller that holds the conversations already, the latest first.
+    pub fn search_among(&self, conversations: &[&Saved], search: &Search) -> Result<Found> {
+        let ranks = self.scan_each(search, conversations, |scanner, saved| scanner.rank(saved))?;
         let mut ranked: Vec<_> =
-            ranks.into_iter().zip(&conversations).filter_map(|(rank, saved)| Some((rank?, saved))).collect();
+            ranks.into_iter().zip(conversations).filter_map(|(rank, saved)| Some((rank?, saved))).collect();
         // The sort is stable, so the latest stay first among equals.
         let now = Time::now();
         let is_live = |it: &Summary| it.status == Status::Working && may_be_live(it.session.updated_at, now);

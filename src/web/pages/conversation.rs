@@ -28,7 +28,7 @@ pub fn page<'a>(scene: &'a Scene) -> Result<Main<'a>, Failure> {
         } };
         return Ok(Main::drawn(entry.title(), frame::view(id, &heading, &advice)));
     };
-    let shows = (lock(&scene.viewer.shelf).library.revision(conversation)?, heading.0);
+    let shows = (lock(&scene.viewer.shelf).archive.revision(conversation)?, heading.0);
     Ok(Main::lazy(entry.title(), shows, move || {
         let whole = scene.viewer.opener.open()?.read(conversation)?;
         let shown =

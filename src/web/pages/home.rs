@@ -1,7 +1,5 @@
 //! The home page: whatever is wrong, the totals, and the latest conversations.
 
-use std::cmp::Reverse;
-
 use maud::{Markup, html};
 
 use super::{Main, Scene, address_of, frame};
@@ -18,8 +16,7 @@ const LATEST: usize = 6;
 const MOST_PROBLEMS: usize = 5;
 
 pub fn page<'a>(scene: &'a Scene) -> Result<Main<'a>, Failure> {
-    let mut summaries: Vec<_> = scene.catalog.values().filter_map(|entry| entry.summary.as_ref()).collect();
-    summaries.sort_unstable_by_key(|summary| (Reverse(summary.session.updated_at), &summary.session.id));
+    let conversations = scene.conversations();
     let body = html! {
         div.scroller tabindex="-1" { div.reading {
             (problems(scene))
@@ -31,10 +28,10 @@ pub fn page<'a>(scene: &'a Scene) -> Result<Main<'a>, Failure> {
                     pre { "opencode-autosave serve --db FILE" }
                 }
             } @else {
-                @if !summaries.is_empty() {
+                @if !conversations.is_empty() {
                     (lock(&scene.viewer.shelf).overview)
                     h2 { "Latest" }
-                    ul.cards { @for summary in summaries.iter().take(LATEST) { (card(scene, summary)) } }
+                    ul.cards { @for saved in conversations.iter().take(LATEST) { (card(scene, &saved.summary)) } }
                 }
                 h2 { "Captured requests" }
                 (captures(scene))

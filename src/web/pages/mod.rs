@@ -31,7 +31,7 @@ use super::{
     catalog::{Catalog, Entry},
     guard::cookies,
 };
-use crate::{captures::Listed, opencode::Stamp, render::html::site};
+use crate::{archive::Saved, captures::Listed, opencode::Stamp, render::html::site};
 
 const STAMPS_HEADER: &str = "x-stamps";
 const ORDER_COOKIE: &str = "opencode-autosave-order";
@@ -107,6 +107,13 @@ struct Scene<'a> {
 impl Scene<'_> {
     fn zone(&self) -> &TimeZone {
         &self.viewer.settings.render.zone
+    }
+
+    /// The latest first.
+    fn conversations(&self) -> Vec<&Saved> {
+        let mut all: Vec<_> = self.catalog.values().filter_map(|entry| entry.saved.as_ref()).collect();
+        all.sort_unstable_by_key(|saved| saved.summary.session.latest_first());
+        all
     }
 
     /// The session that the address names.

@@ -16,14 +16,14 @@ const TITLE_COLUMNS: usize = 100;
 /// Each search reads the whole archive, so it is repeated only when a conversation comes or goes.
 pub fn page<'a>(scene: &'a Scene) -> Result<Main<'a>, Failure> {
     let text = &scene.choices.q;
-    let saved = scene.catalog.values().filter(|entry| entry.summary.is_some()).count();
-    Ok(Main::lazy("Search", (text, saved), move || {
+    let conversations = scene.conversations();
+    Ok(Main::lazy("Search", (text, conversations.len()), move || {
         let pattern = match Pattern::new(text, Syntax::default()) {
             Ok(pattern) => pattern,
             Err(error) => return Ok(frame::empty("Search", &html! { p.sentence { (error) "." } })),
         };
         let search = Search { limit: MOST_RESULTS, ..Search::new(pattern) };
-        let Found { total, hits } = scene.viewer.opener.open()?.search(&search)?;
+        let Found { total, hits } = scene.viewer.opener.open()?.search_among(&conversations, &search)?;
         if hits.is_empty() {
             let advice = html! { p { "A conversation must have every word. A word with a capital must match its case." } };
             return Ok(frame::empty(&format!("Nothing matches “{text}”"), &advice));

@@ -28,7 +28,7 @@ struct Node<'a> {
 impl Node<'_> {
     /// What OpenCode charged, if it knew a price.
     fn charged(&self) -> Option<f64> {
-        self.entry.summary.as_ref().map(|summary| summary.usage.cost).filter(|cost| *cost > 0.0)
+        self.entry.summary().map(|summary| summary.usage.cost).filter(|cost| *cost > 0.0)
     }
 
     fn dollars(&self) -> f64 {
@@ -81,11 +81,11 @@ pub fn draw(scene: &Scene) -> Markup {
 /// The conversations, most recent first.
 fn forest<'a>(scene: &'a Scene) -> Vec<Node<'a>> {
     let mut entries: Vec<&Entry> = scene.catalog.values().map(AsRef::as_ref).collect();
-    entries.sort_unstable_by_key(|entry| (std::cmp::Reverse(entry.session.updated_at), &entry.session.id));
+    entries.sort_unstable_by_key(|entry| entry.session.latest_first());
     let mut children = HashMap::<&str, Vec<&Entry>>::new();
     entries.retain(|entry| {
         let parent = entry.session.parent_id.as_deref().filter(|parent| scene.catalog.contains_key(*parent));
-        let parent = parent.filter(|_| entry.summary.is_none());
+        let parent = parent.filter(|_| entry.saved.is_none());
         parent.map(|parent| children.entry(parent).or_default().push(entry)).is_none()
     });
     entries.into_iter().map(|entry| grow(scene, entry, &mut children, 0)).collect()
@@ -110,9 +110,9 @@ fn list<'a>(scene: &Scene, nodes: impl Iterator<Item = &'a Node<'a>>) -> Markup 
 }
 
 fn row(scene: &Scene, node: &Node) -> Markup {
-    let Entry { session, summary, conversation } = node.entry;
+    let (Entry { session, conversation, .. }, summary) = (node.entry, node.entry.summary());
     let requests = scene.captured.get(&session.id).map(|listed| listed.count);
-    let used_tokens = summary.as_ref().is_some_and(|summary| summary.usage.tokens.total() > 0);
+    let used_tokens = summary.is_some_and(|summary| summary.usage.tokens.total() > 0);
     html! {
         li data-key=(session.id) {
             a href={ (address_of(&session.id)) @if conversation.is_none() { "/requests" } } {
@@ -120,7 +120,7 @@ fn row(scene: &Scene, node: &Node) -> Markup {
                 small {
                     (frame::when(scene, session.updated_at))
                     @if let Some(count) = requests { " · " (words::count(count, "request")) }
-                    (frame::badges(session, summary.as_ref()))
+                    (frame::badges(session, summary))
                 }
                 small {
                     @match (node.charged(), node.captured) {

@@ -217,3 +217,17 @@ fn no_title_repeats_a_secret_that_only_added_rules_find() {
     let page = String::from_utf8(home.body).unwrap();
     assert!(page.contains("Try [REDACTED:password]") && !page.contains(&password), "{page}");
 }
+
+#[test]
+fn a_rule_that_is_added_meanwhile_masks_a_title_that_only_the_archive_has() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.writer(V2).session("About Bluebird");
+    session.turn("What is it?", "A plan.");
+    sandbox.sync();
+    session.delete();
+    let server = Server::start(&sandbox, &[]);
+    server.wait_for_text("/", "About Bluebird");
+    sandbox.write_config("redact: {exact: [Bluebird]}");
+    server.wait_for_text("/", "About [REDACTED").lacks("Bluebird");
+    server.wait_for_text("/search?q=plan", "1 conversation with").lacks("Bluebird");
+}
