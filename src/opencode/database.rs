@@ -50,7 +50,8 @@ pub fn open_read_only(path: &Path) -> rusqlite::Result<Connection> {
 /// lock of ours would keep it from starting. Its first write comes after it has set one.
 pub fn is_being_created(path: &Path) -> bool {
     let [log, file] = written(path);
-    path.is_file() && log.is_none() && file.is_none_or(|(size, _)| size == PAGE)
+    // Beside an empty file, a log is that of a database which was deleted.
+    path.is_file() && file.is_none_or(|(size, _)| size == PAGE && log.is_none())
 }
 
 /// The size and time of a database's log and file, in the order in which a checkpoint cannot hide from both.

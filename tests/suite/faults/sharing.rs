@@ -130,6 +130,10 @@ fn a_database_is_left_alone_until_opencode_has_made_it() {
     // Whoever opened the empty file would meet this lock, as OpenCode would meet theirs.
     opencode.execute_batch("BEGIN EXCLUSIVE").unwrap();
     look();
+    let deleted_ones_log = sandbox.opencode_data().join("opencode.db-wal");
+    fs::write(&deleted_ones_log, "frames").unwrap();
+    look();
+    fs::remove_file(deleted_ones_log).unwrap();
     // Whoever opened it now would lock it to set up the log.
     opencode.execute_batch("ROLLBACK; PRAGMA journal_mode = WAL").unwrap();
     drop(opencode);
