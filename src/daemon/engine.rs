@@ -307,6 +307,7 @@ fn save(
     log: &mut Log,
 ) -> Result<Option<Problem>> {
     let report = pass.save(Work { queue, mode: Mode::default(), deadline, progress: &() })?;
+    log.report(&report);
     for outcome in &report.outcomes {
         if outcome.failed {
             schedule.failed(&outcome.sessions[0], Instant::now());
@@ -318,6 +319,5 @@ fn save(
             }
         }
     }
-    log.report(&report);
     Ok(report.unrecorded)
 }

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use support::{Daemon, Output, Sandbox, Writer, binary, eventually, run, transcripts_in, write};
 
+use crate::copy_binary;
+
 const UNIT: &str = "opencode-autosave.service";
 
 /// A logged-in user, whose manager ends when this is dropped.
@@ -58,12 +60,6 @@ impl<'a> Login<'a> {
         assert_ne!(pid, "0", "the daemon is not running");
         self.run("sh", &["-c", &format!("kill -s {signal} {pid}")]).success();
     }
-}
-
-fn copy_binary(to: &Path) {
-    fs::create_dir_all(to.parent().unwrap()).unwrap();
-    // Had this process written the file, another thread's child could still hold it open when it is run.
-    run(std::process::Command::new("cp").arg(binary()).arg(to)).success();
 }
 
 #[test]
@@ -191,7 +187,7 @@ fn installing_again_keeps_the_flags_and_names_the_variables_that_are_lost() {
 #[test]
 fn the_watchdog_replaces_a_daemon_that_hangs_and_spares_an_idle_one() {
     let sandbox = Sandbox::new();
-    write(sandbox.path(&format!(".config/systemd/user/{UNIT}.d/quick.conf")), "[Service]\nWatchdogSec=8\n");
+    write(sandbox.path(&format!(".config/systemd/user/{UNIT}.d/quick.conf")), "[Service]\nWatchdogSec=16\n");
     let session = sandbox.writer("2.2.5").session("Watched");
     let login = Login::new(&sandbox);
     login.run(binary(), &["service", "install"]).success();

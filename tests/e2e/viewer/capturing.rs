@@ -81,10 +81,7 @@ fn is_captured_and_shown(release: &str) {
     sandbox.set_env("OPENCODE_MODELS", sandbox.path("prices.json"));
     // A copy, so that it can go missing.
     let program = sandbox.path("a folder's \"name\"/autosave");
-    fs::create_dir(program.parent().unwrap()).unwrap();
-    fs::hard_link(support::binary(), &program)
-        .or_else(|_| fs::copy(support::binary(), &program).map(drop))
-        .unwrap();
+    crate::copy_binary(&program);
     support::run(sandbox.program(&program).args(["capture", "install"])).success();
 
     let dispatch =

@@ -1,6 +1,5 @@
 //! A running `opencode serve`, driven through the API of either generation.
 
-use std::net::TcpListener;
 use std::process::Command;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use ureq::http::Request;
 
 use super::install::PASSWORD;
 use super::{Model, command};
-use crate::{Attachment, Daemon, PATIENCE, Sandbox, eventually};
+use crate::{Attachment, Daemon, PATIENCE, Sandbox, eventually, wait_for};
 
 /// The server is killed when this is dropped.
 pub struct OpenCode {
@@ -29,11 +28,13 @@ impl OpenCode {
 
     /// Serves with a [`command`] that the caller has adjusted.
     pub fn serve_with(mut command: Command, release: &str) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        command.args(["serve", "--hostname", "127.0.0.1", "--port", &port.to_string()]);
+        command.args(["serve", "--hostname", "127.0.0.1", "--port", "0"]);
         let directory = command.get_current_dir().unwrap().to_str().unwrap().into();
-        let server =
-            Self { process: Daemon::spawn(&mut command), port, is_v2: release.starts_with('2'), directory };
+        let process = Daemon::spawn(&mut command);
+        let port = wait_for(|| {
+            process.log().split_once("listening on http://127.0.0.1:")?.1.split_once('\n')?.0.parse().ok()
+        });
+        let server = Self { process, port, is_v2: release.starts_with('2'), directory };
         // A request that arrives while the server starts may never be answered.
         eventually(|| {
             server.try_call("GET", server.sessions(), &Value::Null, Duration::from_secs(5)).is_ok()
