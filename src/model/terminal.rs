@@ -1,26 +1,47 @@
 //! Text as a terminal would have shown it, with nothing left in it that a terminal would obey.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, mem, sync::LazyLock};
 
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder};
 
 /// Escape sequences (CSI, OSC, and the short ones), then lone control characters but for `\t`, `\n` and `\r`.
 static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x)
+    compile(
+        r"(?x)
         \x1b \[ [0-?]* [\x20-/]* [@-~]
       | \x1b \] (?u:[^\x07\x1b\n])* (?: \x07 | \x1b\\ )
       | \x1b [\x20-/]* [0-~]
       | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f]
-      | (?u:[\u{80}-\u{9f}])";
-    RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is valid")
+      | (?u:[\u{80}-\u{9f}])",
+    )
 });
+
+/// What a progress bar sends in place of `\r`.
+static LINE_START: LazyLock<Regex> = LazyLock::new(|| compile(r"\x1b\[[01]?G"));
+/// The NULs of UTF-16 that was read as bytes, or else those that stand between two words.
+static NULS: LazyLock<Regex> = LazyLock::new(|| compile(r"(?<wide>(?:[\t-~]\x00){4,})|\x00+[\t\n\r ]?"));
+
+fn compile(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is valid")
+}
+
+/// Words that a NUL kept apart stay apart, or a key would not be recognised.
+fn without_controls(text: &str) -> String {
+    let spaced = NULS.replace_all(text, |nuls: &Captures| {
+        match nuls[0].ends_with('\0') && nuls.name("wide").is_none() {
+            true => " ".to_owned(),
+            false => nuls[0].to_owned(),
+        }
+    });
+    CONTROLS.replace_all(&spaced, "").into_owned()
+}
 
 /// Removes colours and control characters, and ends every line with `\n`.
 pub fn plain(text: &str) -> Cow<'_, str> {
     if is_plain(text) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(CONTROLS.replace_all(text, "").replace("\r\n", "\n").replace('\r', "\n"))
+    Cow::Owned(without_controls(text).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Like [`plain`], for a program's output: a line that was redrawn after `\r` reads as it was drawn last.
@@ -28,7 +49,7 @@ pub fn into_screen(mut output: String) -> String {
     if is_plain(&output) {
         return output;
     }
-    let stripped = CONTROLS.replace_all(&output, "").into_owned();
+    let stripped = typed_over(&LINE_START.replace_all(&output, "\r"));
     // An output can be giant, so its room is used again.
     output.clear();
     for line in stripped.split('\n') {
@@ -36,6 +57,22 @@ pub fn into_screen(mut output: String) -> String {
     }
     output.pop();
     output
+}
+
+/// What follows backspaces takes the place of what they passed, as in a spinner or a manual's bold letters.
+fn typed_over(output: &str) -> String {
+    let mut pieces = output.split('\x08').map(without_controls);
+    let (mut screen, mut passed) = (pieces.next().unwrap_or_default(), 0);
+    for piece in pieces {
+        passed += 1;
+        if !piece.is_empty() {
+            let line = screen.char_indices().rev().take_while(|(_, it)| !matches!(it, '\n' | '\r'));
+            let cursor =
+                line.take(mem::take(&mut passed)).last().filter(|_| !piece.starts_with(['\n', '\r']));
+            screen.replace_range(cursor.map_or(screen.len(), |(at, _)| at).., &piece);
+        }
+    }
+    screen
 }
 
 /// [`plain`], without copying text that needs nothing.
@@ -70,6 +107,17 @@ mod tests {
             "PASS cart\n100%\ndone\n"
         );
         assert_eq!(into_screen("\x1b]8;;http://a\x07link\x1b]8;;\x1b\\ \x1b(B£5\u{9b}".into()), "link £5");
+    }
+
+    #[test]
+    fn what_was_drawn_over_is_gone() {
+        let output = "10%\x1b[1G\x1b[0K100%\nN\x08NÄ\x08Ä _\x08x |\x1b[0m\x08/\x08ok\n10%\x08\x08\x0899%\x08\n\x08end\x08";
+        assert_eq!(into_screen(output.into()), "100%\nNÄ x ok\n99%\nend");
+    }
+
+    #[test]
+    fn a_nul_parts_words_but_not_the_letters_of_wide_text() {
+        assert_eq!(plain("mysql\0-p\0x\0\0db\0\nsay: w\0i\0d\0e\0!\0"), "mysql -p x db\nsay: wide!");
     }
 
     #[test]

@@ -158,8 +158,8 @@ fn settle(messages: &mut [Message]) {
     let last_step = messages.iter().rposition(|message| message.role == Role::Assistant);
     let mut announced = false;
     for (index, message) in messages.iter_mut().enumerate() {
-        // A step that a later one follows was abandoned, and will grow no more.
-        let abandoned = message.role == Role::Assistant && Some(index) != last_step;
+        // What a later step follows was abandoned, and will grow no more.
+        let abandoned = Some(index) < last_step;
         if std::mem::take(&mut announced) {
             into_user_command(message);
         } else if matches!(&message.blocks[..], [Block { body: Body::Inserted { text, .. }, .. }] if text == COMMAND_ANNOUNCEMENT)
@@ -169,7 +169,9 @@ fn settle(messages: &mut [Message]) {
         }
         for block in message.blocks.iter_mut().filter(|block| block.provisional) {
             match block.body {
-                Body::Text(_) | Body::Reasoning(_) if abandoned => block.provisional = false,
+                Body::Text(_) | Body::Reasoning(_) | Body::Compaction { .. } if abandoned => {
+                    block.provisional = false;
+                }
                 _ => cut_at_last_line(&mut block.body),
             }
         }

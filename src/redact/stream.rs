@@ -1,6 +1,6 @@
 //! Redacts bytes as they arrive, a line at a time or many, without waiting for the end.
 
-use super::{finding::Finding, scan::Scanner, strings::Slot, values::Values};
+use super::{builtin::private_key, finding::Finding, scan::Scanner, strings::Slot, values::Values};
 
 /// How much of the text on either side of a cut the rules are shown, so that a name, or the `BEGIN` of a key,
 /// still counts beyond it.
@@ -36,7 +36,7 @@ impl<'a> Stream<'a> {
         let mut cut = seen.saturating_sub(ahead);
         // A private key may go on in the next line.
         let is_open = |last: &&Finding| {
-            last.mask.kind == "private-key" && text[last.span.end..].matches('\n').count() < 2
+            last.mask.kind == private_key::KIND && text[last.span.end..].matches('\n').count() < 2
         };
         cut = found.last().filter(is_open).map_or(cut, |last| cut.min(last.span.start));
         if let Some(across) = found.iter().find(|finding| finding.span.contains(&cut)) {

@@ -7,7 +7,8 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::{
-    Rules, builtin,
+    Rules,
+    builtin::{self, private_key},
     finding::{self, Finding, Source},
     scan::Scanner,
     strings::Parts,
@@ -67,7 +68,7 @@ impl Values {
         self.searcher.take();
     }
 
-    /// Adds the secrets that only their context gave away.
+    /// Adds the secrets that only their context gave away, and the lines of private keys.
     pub fn learn(&mut self, text: &str, found: &[Finding]) {
         self.learn_as(Source::Learned, text, found);
     }
@@ -75,6 +76,9 @@ impl Values {
     pub fn learn_as(&mut self, source: Source, text: &str, found: &[Finding]) {
         let by_format = found.iter().filter(|finding| finding.source == Source::Format);
         let by_format = finding::merge(text, by_format.cloned().collect());
+        for Finding { span, mask, .. } in by_format.iter().filter(|it| it.mask.kind == private_key::KIND) {
+            private_key::lines(&text[span.clone()]).for_each(|line| self.insert(line, source, mask));
+        }
         for Finding { span, mask, .. } in found.iter().filter(|finding| finding.source == Source::Context) {
             let value = terminal::plain(&text[span.clone()]);
             if finding::covers(&by_format, span) || self.seen.contains(&*value) {

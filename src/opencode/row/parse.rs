@@ -91,7 +91,7 @@ mod tests {
 
     #[test]
     fn half_an_emoji_and_invalid_bytes_cost_one_character_each() {
-        let text = b"a\\ud83d b\xff \\ud83d\\ude00 \\\\ud83d \\ude00\\u0000".repeat(PIECE / 8);
+        let text = b"a\\ud83d b\xff \\ud83d\\ude00 \\\\ud83d \\ude00\\u0007".repeat(PIECE / 8);
         let row = [b"\xef\xbb\xbf{\"text\": \"", &text[..], b"\"}"].concat();
         let expected = "a\u{fffd} b\u{fffd} 😀 \\ud83d \u{fffd}".repeat(PIECE / 8);
         assert!(parse(&row).unwrap().text("text") == expected);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{
     extent::{JUDGED, past_scheme, value},
     judge::{self, Form},
-    link::{Link, link, quote, skip_spaces},
+    link::{Link, link, quote, skip_spaces, value_before},
     names::{self, Class, Name},
     nearby, run_end, texture,
     words::{one_of, words},
@@ -28,11 +28,13 @@ pub fn find(text: &str, keyword: Range<usize>, found: &mut Vec<Finding>) -> usiz
     // Most keywords are in ordinary code and prose, and these are the cheapest ways to tell.
     let (link, key) = (link(bytes, &span, follows), nearby::key_after(text, run));
     let may_announce = bytes[run - 1] == b'd' && follows == b' ';
-    if link.is_none() && key.is_none() && !may_announce {
+    let earlier = value_before(bytes, span.start);
+    if link.is_none() && key.is_none() && earlier.is_none() && !may_announce {
         return run;
     }
     let Some(name) = names::at(text, span, follows) else { return run };
     let before = found.len();
+    found.extend(earlier.and_then(|value| judge_value(text, name.text, name.class, Form::Literal, value)));
     let resume = link.map_or(run, |(link, at)| linked(text, &name, link, at, found));
     if found.len() > before {
         return resume;

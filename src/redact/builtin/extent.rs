@@ -146,9 +146,13 @@ fn passphrase_end(text: &str, at: usize) -> Option<usize> {
 /// The inside of the string that opens at `at`. One that is never closed ends with its line.
 fn quoted(text: &[u8], at: usize, quote: usize) -> Range<usize> {
     let mark = &text[at..at + quote];
-    let start = at + if text[at..].starts_with(&mark.repeat(3)) { 3 * quote } else { quote };
+    let start = match text[at..].starts_with(&mark.repeat(3)) {
+        // A line break straight after three quotes is no part of the string.
+        true => run_end(text, at + 3 * quote, |byte| byte == b'\r' || byte == b'\n'),
+        false => at + quote,
+    };
     let mut end = start;
-    while end < text.len() && text[end] != b'\n' && !text[end..].starts_with(mark) {
+    while end < text.len() && !matches!(text[end], b'\r' | b'\n') && !text[end..].starts_with(mark) {
         end += if text[end] == b'\\' && quote == 1 && text.get(end + 1).is_some_and(u8::is_ascii_graphic) {
             2
         } else {

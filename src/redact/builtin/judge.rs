@@ -166,7 +166,11 @@ fn is_token(class: Class, form: Form, value: &str) -> bool {
             value.len() >= 20 && is_plain && is_random(value) && oddness(value) >= 0.5
         }
         (_, Form::Variable) => value.len() >= 8 && has_letter(value) || is_composed(value),
-        (_, Form::Bare | Form::Mention) => is_plain && value.len() >= 16 && is_random(value),
+        (_, Form::Bare | Form::Mention) => {
+            let is_jumble =
+                form == Form::Bare && has_digit(value) && is_scrambled(value) && oddness(value) >= 0.55;
+            is_plain && is_random(value) && (value.len() >= 16 || is_jumble)
+        }
         _ if is_random(value) => {
             is_plain
                 || has_digit(value)

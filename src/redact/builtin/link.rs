@@ -1,8 +1,10 @@
 //! The syntax between a name and its value: signs, types, tags and words.
 
-use std::ops::Range;
+use std::{ops::Range, sync::LazyLock};
 
-use super::run_end;
+use regex::bytes::Regex;
+
+use super::{compile, run_end, run_start, words::one_of};
 
 /// How a name leads to its value.
 #[derive(Clone, Copy, PartialEq)]
@@ -93,12 +95,19 @@ pub fn link(text: &[u8], name: &Range<usize>, follows: u8) -> Option<(Link, usiz
         [b'(', b'"' | b'\'', ..] => (Link::Beside, 1),
         // The next cell of a table, rather than the next member of a union.
         [b'|', b' ', ..] if !b"\"'".contains(&follows) => (Link::Beside, 1),
+        [b'\n' | b'\r', ..] if text[..name.start + 1].ends_with(b"- -") => return next_item(text, at),
         [] | [b'\n', ..] => return None,
         _ if at == closed => return None,
         _ => return spaced(text, name, at),
     };
     let value = skip_spaces(text, at + length);
     Some((link, if link == Link::Assigns { past_preamble(text, value) } else { value }))
+}
+
+/// A flag's argument in a list of YAML.
+fn next_item(text: &[u8], at: usize) -> Option<(Link, usize)> {
+    let dash = run_end(&text[..text.len().min(at + 80)], at, |byte| byte.is_ascii_whitespace());
+    matches!(text[dash..], [b'-', b' ', first, ..] if first != b'-').then_some((Link::Argument, dash + 2))
 }
 
 /// Whether the name is in the first argument of a call, perhaps as a selector: `fill('#password', …)`.
@@ -115,6 +124,7 @@ fn opens_call(before: &[u8]) -> bool {
 /// A name and a value with only a space, or a few words of prose, between them.
 fn spaced(text: &[u8], name: &Range<usize>, at: usize) -> Option<(Link, usize)> {
     let word_end = |at: usize| run_end(&text[..text.len().min(at + 40)], at, |byte| byte.is_ascii_graphic());
+    let said = |word: &Range<usize>| str::from_utf8(&text[word.clone()]).unwrap_or_default();
     let before = &text[name.start.saturating_sub(160)..name.start];
     let is_netrc = || {
         &text[name.clone()] == b"password"
@@ -141,17 +151,17 @@ fn spaced(text: &[u8], name: &Range<usize>, at: usize) -> Option<(Link, usize)> 
         .iter()
         .any(|words| text[at..].starts_with(words.as_bytes()));
     let has_subject = is_announced
-        || matches!(&text[word.clone()], b"for" | b"of" | b"on" | b"to" | b"should" | b"will")
-        || matches!(&text[word.clone()], b"I" | b"i" | b"we" | b"you" | b"they" | b"that")
+        || one_of!("for of on to should will i we you they that", said(&word))
         || matches!(text[word.clone()], [b'(' | b'[', ..]);
     for _ in 0..if has_subject { 6 } else { 1 } {
         let next = skip_spaces(text, word.end);
+        let is_verb = one_of!("is was is: be", said(&word));
         match &text[word.clone()] {
-            b"is" | b"was" | b"is:" | b"be" if text[next..].starts_with(b"now ") => {
+            _ if is_verb && text.get(next..next + 4).is_some_and(|it| it.eq_ignore_ascii_case(b"now ")) => {
                 return Some((Link::Verb, next + 4));
             }
             b"to" if is_announced => return Some((Link::Verb, next)),
-            b"is" | b"was" | b"is:" | b"be" | b"=" if !is_announced => return Some((Link::Verb, next)),
+            word if (is_verb || word == b"=") && !is_announced => return Some((Link::Verb, next)),
             [.., b':'] if has_subject || word.len() > 4 && text[word.clone()].ends_with(b"ed:") => {
                 return Some((Link::Beside, next));
             }
@@ -169,10 +179,11 @@ fn spaced(text: &[u8], name: &Range<usize>, at: usize) -> Option<(Link, usize)> 
 }
 
 /// `name="password" value="…"`, `name: PASSWORD` with `value: …` on the next line, and Terraform's `default`.
-/// After a name in quotes, a few other fields, such as a type, may come first.
+/// After a name in quotes, or in the object that it names, a few other fields, such as a type, may come first.
 fn labelled_value(text: &[u8], mut at: usize, is_quoted: bool) -> Option<usize> {
     const MOST_FIELDS: usize = 3;
-    text.get(at).filter(|&&next| next != b':')?;
+    text.get(at)
+        .filter(|&&next| next != b':' || is_quoted && text[skip_spaces(text, at + 1)..].starts_with(b"{"))?;
     for _ in 0..if is_quoted { MOST_FIELDS } else { 1 } {
         let near = &text[..text.len().min(at + 128)];
         let start = run_end(near, at, |byte| {
@@ -191,6 +202,16 @@ fn labelled_value(text: &[u8], mut at: usize, is_quoted: bool) -> Option<usize> 
         };
     }
     None
+}
+
+/// The value of an object whose `value` comes first, and then the `name` that starts at `name`.
+pub fn value_before(text: &[u8], name: usize) -> Option<Range<usize>> {
+    static FIELDS: LazyLock<Regex> =
+        LazyLock::new(|| compile(r#"(?:\{\s*"|- )value"?: ?"?([^\s"]+)"?,?\s*"?(?:name|key)"?: ?"?$"#));
+    let label = &text[..run_start(text, name, 4, |byte| b"\": ".contains(&byte))];
+    let from = (label.ends_with(b"name") || label.ends_with(b"key")).then(|| name.saturating_sub(400))?;
+    let value = FIELDS.captures(&text[from..name])?.get(1)?;
+    Some(from + value.start()..from + value.end())
 }
 
 /// Skips what can stand between the sign and the value: a type, a constructor, a string's prefix, a line break.
@@ -223,6 +244,11 @@ fn past_preamble(text: &[u8], at: usize) -> usize {
     let next_line =
         |from: usize| run_end(&text[..text.len().min(from + 80)], from, |byte| byte.is_ascii_whitespace());
     match text[at..] {
+        // An anchor of YAML.
+        [b'&', b'a'..=b'z', ..] if text[..at].ends_with(b": ") => {
+            let end = run_end(near, at + 1, |byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+            if text[end..].starts_with(b" ") { end + 1 } else { at }
+        }
         [b'b' | b'r' | b'u' | b'@' | b'L' | b'N', b'"' | b'\'', ..] => at + 1,
         [b'|' | b'>', b'\n' | b'\r', ..] | [b'|' | b'>', b'-', b'\n' | b'\r', ..] => {
             let value = past_margin(text, next_line(at + 2));

@@ -11,7 +11,7 @@ mod link;
 mod names;
 mod nearby;
 mod phrases;
-mod private_key;
+pub mod private_key;
 mod setting;
 mod stand_in;
 mod table;

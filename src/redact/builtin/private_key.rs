@@ -38,6 +38,7 @@ pub const LANDMARKS: [(&str, Landmark); 13] = [
     ("tLS0tLUJFR0lOI", Landmark::Encoded),
 ];
 
+pub const KIND: &str = "private-key";
 /// Lines of a key are 64 to 76 characters long, unless something has wrapped them again.
 const LONG_RUN: usize = 24;
 /// Room for a file name and a line number between two lines, or for headers before the first.
@@ -76,7 +77,7 @@ pub fn find(
         }
     }?;
     let end = span.end.max(hit.end);
-    found.push(Finding::new(span, Source::Format, "private-key", None));
+    found.push(Finding::new(span, Source::Format, KIND, None));
     Some(end)
 }
 
@@ -135,6 +136,17 @@ fn is_key_line(run: &str) -> bool {
     run.len() >= LONG_RUN && texture::oddness(run) >= 0.3
 }
 
+fn is_piece(text: &str, run: &Range<usize>) -> bool {
+    run.len() >= 8 && texture::oddness(&text[run.clone()]) >= 0.4
+}
+
+/// The lines of a body that was found. Shown apart from its start and its end, they have no landmark.
+pub fn lines(body: &str) -> impl Iterator<Item = &str> {
+    runs(body.as_bytes(), 0)
+        .map(|(run, _)| body[run].trim_start_matches('+'))
+        .filter(|line| is_key_line(line))
+}
+
 /// The body that follows `from`.
 fn body(text: &str, from: usize) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
@@ -166,7 +178,9 @@ fn body(text: &str, from: usize) -> Option<Range<usize>> {
         let is_padded =
             |run: &Range<usize>| run.len() >= 4 && (bytes[run.end - 1] == b'=' || bytes[run.start] == b'=');
         let is_alone = line == 0 && words.len() == 1 || line == spacing && words.len() == margin + 1;
-        if let Some(last) = words.last().filter(|run| is_alone || is_padded(run)) {
+        // A note may follow where the key was cut off.
+        let cut = words.get(margin).filter(|run| line == spacing && is_piece(text, run));
+        if let Some(last) = words.last().filter(|run| is_alone || is_padded(run)).or(cut) {
             span.end = last.end;
         }
     }
@@ -178,10 +192,9 @@ fn body(text: &str, from: usize) -> Option<Range<usize>> {
 
 /// The start of a key that was cut off within its first line, or shortened.
 fn pieces(text: &str, words: &[(Range<usize>, usize)]) -> Option<Range<usize>> {
-    let is_piece = |run: &Range<usize>| run.len() >= 8 && texture::oddness(&text[run.clone()]) >= 0.4;
     let mut words = words.iter().map(|(run, _)| run);
-    let first = words.next().filter(|&run| is_piece(run) || text[run.clone()].starts_with("MII"))?;
-    Some(first.start..words.take_while(|run| is_piece(run)).last().unwrap_or(first).end)
+    let first = words.next().filter(|&run| is_piece(text, run) || text[run.clone()].starts_with("MII"))?;
+    Some(first.start..words.take_while(|run| is_piece(text, run)).last().unwrap_or(first).end)
 }
 
 fn is_added_line(text: &[u8], at: usize) -> bool {

@@ -115,6 +115,13 @@ fn the_rest_of_a_list_or_of_a_split_key_is_masked_too() {
 }
 
 #[test]
+fn a_short_key_needs_no_quotes() {
+    for case in ["api_key: @@", "curl -H \"X-Api-Key: @@\"", "app --token @@"] {
+        assert_eq!(without_kinds(&redact(&case.replace("@@", &secret("q7Zx%a{8}")))), case);
+    }
+}
+
+#[test]
 fn a_basic_credential_is_masked_however_short() {
     assert_eq!(redact("auth: 'admin:hunter2x9'"), "auth: '[REDACTED:token]'");
     let pair = STANDARD.encode("me:pw1");
@@ -204,6 +211,7 @@ fn all_of_a_private_key_is_masked_in_every_wrapping() {
             lines[..5].join("\n"),
             lines[..5].join("\n") + "\n\n(output cut off)",
             lines[1..].join("\n"),
+            format!("{}\n{}... (output cut off)", lines[..3].join("\n"), &lines[3][..40]),
         ];
         for wrapping in wrappings {
             let masked = redact(&wrapping);
@@ -223,6 +231,18 @@ fn all_of_a_private_key_is_masked_in_every_wrapping() {
         assert_eq!(redact(&encoded), "data: [REDACTED:private-key]");
         let certificate = lines.join("\n").replace("RSA PRIVATE KEY", "CERTIFICATE");
         assert_eq!(redact(&certificate), certificate);
+    }
+}
+
+#[test]
+fn a_line_of_a_private_key_is_masked_where_it_is_repeated() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let body = [(); 3].map(|()| generate("%a{64}", &mut random));
+    for separator in ["\n", "\\n", "\n+", "\n12: "] {
+        let key = ["-----BEGIN PRIVATE KEY-----", &body.join(separator), "-----END PRIVATE KEY-----"]
+            .join(separator);
+        let masked = redact(&format!("$ sed -n 3p tls\n{}\n$ cat tls\n{key}", body[1]));
+        assert!(masked.starts_with("$ sed -n 3p tls\n[REDACTED:private-key]\n$ cat"), "{masked}");
     }
 }
 

@@ -88,6 +88,33 @@ fn a_message_that_lacks_fields_keeps_its_text_and_its_place() {
 }
 
 #[test]
+fn an_unfinished_message_of_any_role_is_whole_once_a_later_one_follows() {
+    for change in ["'$.role', 'narrator'", "'$.summary', json('true')"] {
+        let sandbox = Sandbox::new();
+        let opencode = sandbox.writer("1.19.5");
+        let session = opencode.session("Fix the cart");
+        session.prompt("One.");
+        session.reply().say("Never finished");
+        let change =
+            format!("UPDATE message SET data = json_set(data, {change}) WHERE data ->> 'role' != 'user'");
+        opencode.db().execute(&change, []).unwrap();
+        session.turn("Three.", "Four.");
+        sandbox.sync();
+        sandbox.transcript(&session.id).has("Never finished");
+    }
+}
+
+#[test]
+fn a_key_between_nuls_is_masked() {
+    let sandbox = Sandbox::new();
+    let opencode = sandbox.writer("2.2.5");
+    let arguments = ["gh", &secret("ghp_%a{36}"), "--password", &secret("7%a{20}"), "shop"].join("\0");
+    let session = with_block(&opencode, tool(&opencode, "{}", &json!(arguments).to_string()));
+    sandbox.sync();
+    sandbox.transcript(&session.id).has("gh [REDACTED:github-token] --password [REDACTED:password] shop");
+}
+
+#[test]
 fn text_reads_as_it_did_on_the_terminal() {
     for release in RELEASES {
         let sandbox = Sandbox::new();
