@@ -13,7 +13,6 @@ mod watcher;
 
 use std::{
     path::PathBuf,
-    thread,
     time::{Duration, Instant},
 };
 
@@ -26,11 +25,10 @@ use system::{Signal, tell_manager};
 use wake::Wake;
 
 use crate::{
-    files,
     model::Time,
     problem::{self, Problem},
     save::Saver,
-    settings::{Flags, Settings, Setup},
+    settings::{ConfigFile, Flags, Settings, Setup},
 };
 
 const IDLE_TICK: Duration = Duration::from_secs(1);
@@ -42,7 +40,6 @@ const BUSY_TICK: Duration = Duration::from_millis(100);
 const SETTLE: Duration = Duration::from_millis(30);
 /// How often the folders are listed for a new database or config, besides when an event says so.
 const ROUNDS: Duration = Duration::from_secs(3);
-const CONFIG_SETTLES: Duration = Duration::from_millis(200);
 
 struct Daemon {
     flags: Flags,
@@ -51,7 +48,7 @@ struct Daemon {
     control: Control,
     state: State,
     /// The config file as it was when it was last read, and why it was refused.
-    config: (PathBuf, Option<(u64, i64)>),
+    config: ConfigFile,
     config_problem: Option<Problem>,
     status: String,
 }
@@ -70,7 +67,7 @@ pub fn run(flags: &Flags) -> Result<bool> {
         problems: Vec::new(),
     };
     control.publish(&state)?;
-    let config = config_file(flags, &settings);
+    let config = ConfigFile::at(flags.config_file(&settings.folders));
     let engine = Engine::new(Saver::new(settings)?);
     let mut daemon = Daemon {
         flags: flags.clone(),
@@ -91,12 +88,6 @@ pub fn run(flags: &Flags) -> Result<bool> {
     Ok(is_complete)
 }
 
-fn config_file(flags: &Flags, settings: &Settings) -> (PathBuf, Option<(u64, i64)>) {
-    let path = flags.config_file(&settings.folders);
-    let written = files::size_and_time(&path);
-    (path, written)
-}
-
 impl Daemon {
     fn follow(&mut self) -> Result<()> {
         let (mut next_look, mut next_rounds) = (Instant::now(), Instant::now());
@@ -115,6 +106,7 @@ impl Daemon {
                 next_rounds = now + ROUNDS;
             }
             if self.wake.reload.take() {
+                self.config = ConfigFile::at(self.flags.config_file(&self.engine.saver.settings.folders));
                 self.reload();
             }
             if now >= next_look || self.engine.has_been_away() {
@@ -151,15 +143,15 @@ impl Daemon {
     fn do_the_rounds(&mut self) -> bool {
         tell_manager(Signal::Alive);
         let settings = &self.engine.saver.settings;
-        let ours = [self.control.folder(), self.config.0.parent().unwrap_or(&settings.folders.config)];
+        let ours = [self.control.folder(), self.config.path.parent().unwrap_or(&settings.folders.config)];
         let mut folders = settings.locations.folders();
         if self.engine.watcher.stores.is_empty() {
             // The first run of OpenCode makes its folder, and its first turn may be over in a second.
             folders.iter_mut().for_each(|folder| while !folder.exists() && folder.pop() {});
         }
         self.wake.watch(folders.into_iter().chain(ours.map(PathBuf::from)).collect());
-        if config_file(&self.flags, settings) != self.config {
-            self.follow_config();
+        if self.config.has_changed(|| self.flags.config_file(&settings.folders)) {
+            self.reload();
         }
         if self.engine.do_the_rounds() {
             self.announce();
@@ -168,42 +160,19 @@ impl Daemon {
         !self.control.take(Request::Stop)
     }
 
-    /// While an editor saves it, the file may be missing or half written, and would then have fewer rules.
-    fn follow_config(&mut self) {
-        let mut seen = self.config.clone();
-        loop {
-            let now = config_file(&self.flags, &self.engine.saver.settings);
-            if std::mem::replace(&mut seen, now) == seen {
-                break;
-            }
-            thread::sleep(CONFIG_SETTLES);
-        }
-        match seen {
-            (_, None) if self.config.1.is_some() => {
-                let what = format!("the config file {} is gone", self.config.0.display());
-                self.config = seen;
-                self.refuse(what + "; put it back, or restart the daemon to use the defaults");
-            }
-            _ => self.reload(),
-        }
-    }
-
-    fn refuse(&mut self, why: String) {
-        let remedy = "Until then the daemon keeps to the config that it had.";
-        let refusal = Problem::new(self.config.0.display(), why, remedy);
-        tracing::error!("{refusal}");
-        self.config_problem = Some(refusal);
-    }
-
     fn reload(&mut self) {
-        self.config = config_file(&self.flags, &self.engine.saver.settings);
-        match Settings::load(&self.flags).and_then(Saver::new) {
+        match self.config.check_not_gone().and_then(|()| Saver::new(Settings::load(&self.flags)?)) {
             Ok(saver) => {
                 tracing::info!("reloaded the config");
                 (self.engine.saver, self.config_problem) = (saver, None);
                 self.engine.reopen();
             }
-            Err(error) => self.refuse(problem::causes(&error)),
+            Err(error) => {
+                let remedy = "Until then the daemon keeps to the config that it had.";
+                let refusal = Problem::new(self.config.path.display(), problem::causes(&error), remedy);
+                tracing::error!("{refusal}");
+                self.config_problem = Some(refusal);
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod exclude;
 mod file;
 mod folders;
+mod followed;
 mod setup;
 
 use std::{
@@ -17,6 +18,7 @@ pub use exclude::Exclude;
 use file::{Config, Databases, Folder};
 pub use file::{Format, Retention, Select};
 pub use folders::Folders;
+pub use followed::ConfigFile;
 pub use setup::Setup;
 
 use crate::{

@@ -16,6 +16,7 @@ use crate::{
     opencode::open_read_only,
     problem::Problem,
     query::{self, Configs, Opener},
+    redact::Rules,
     render::html::Overview,
 };
 
@@ -50,7 +51,10 @@ pub struct Shelf {
     /// What could not be saved.
     pub problems: Vec<Problem>,
     pub overview: Overview,
-    version: Option<i64>,
+    /// Why the config cannot be used. What was on the shelf stays.
+    pub refusal: Option<Problem>,
+    /// Of the archive, and the rules that its titles went through.
+    version: Option<(i64, Rules, Rules)>,
     saved: Catalog,
     forgotten: HashSet<String>,
     strays: Catalog,
@@ -64,6 +68,7 @@ impl Shelf {
             opener,
             problems: Vec::new(),
             overview: Overview::default(),
+            refusal: None,
             version: None,
             saved: Catalog::new(),
             forgotten: HashSet::new(),
@@ -73,7 +78,12 @@ impl Shelf {
     }
 
     pub fn catalog(&mut self, captured: &BTreeMap<String, Listed>) -> Result<Catalog> {
-        self.refresh()?;
+        let refusal = |error| Problem::from_error("", error, "No conversation can be shown until then.");
+        let configs = self.opener.configs().map_err(refusal);
+        self.refusal = configs.as_ref().err().cloned();
+        if let Ok(configs) = &configs {
+            self.refresh(configs)?;
+        }
         if self.strays_since.elapsed() > STRAYS_LAST {
             (self.strays, self.strays_since) = (Catalog::new(), Instant::now());
         }
@@ -88,8 +98,8 @@ impl Shelf {
             .collect();
         let nameless: Vec<_> =
             unknown.iter_mut().filter(|session| !self.forgotten.contains(&session.id)).collect();
-        if !nameless.is_empty() {
-            ask_opencode(&self.opener.configs()?, nameless);
+        if let Some(configs) = configs.ok().filter(|_| !nameless.is_empty()) {
+            ask_opencode(&configs, nameless);
         }
         self.strays.extend(unknown.into_iter().map(|session| entry(session, None, None)));
 
@@ -97,13 +107,12 @@ impl Shelf {
         Ok(strays.chain(&self.saved).map(|(id, entry)| (id.clone(), entry.clone())).collect())
     }
 
-    fn refresh(&mut self) -> Result<()> {
+    fn refresh(&mut self, Configs { main, shown }: &Configs) -> Result<()> {
         let archive = &self.archive;
-        let version = Some(archive.version()?);
+        let version = Some((archive.version()?, main.redact.clone(), shown.redact.clone()));
         if version == self.version {
             return Ok(());
         }
-        // A new one masks by the rules and keys of the moment.
         let library = self.opener.open()?;
         let conversations = library.conversations()?;
         let subagents = library.subagents(&conversations)?.into_iter();

@@ -13,12 +13,11 @@ use anyhow::Result;
 
 use crate::{
     daemon::{Control, Engine},
-    files,
     problem::{self, Problem},
     query::Opener,
     save::Saver,
     service::or_main_config,
-    settings::{Flags, Folders},
+    settings::{ConfigFile, Flags, Folders},
     threads::lock,
 };
 
@@ -80,8 +79,7 @@ impl Drop for Follower {
 struct StandIn {
     opener: Opener,
     is_temporary: bool,
-    /// The size and time of the config file that the engine was started with.
-    config: Option<(u64, i64)>,
+    config: Option<ConfigFile>,
     engine: Option<Engine>,
 }
 
@@ -89,11 +87,13 @@ impl StandIn {
     fn do_the_rounds(&mut self) -> Result<()> {
         let folders = Folders::find()?;
         let flags = or_main_config(&Flags::default())?;
-        let config = files::size_and_time(&flags.config_file(&folders));
+        let locate = || flags.config_file(&folders);
+        let config = self.config.get_or_insert_with(|| ConfigFile::at(locate()));
         let is_needed = self.is_temporary || !Control::new(&folders.data).is_running();
-        if !is_needed || config != self.config {
-            (self.engine, self.config) = (None, config);
+        if config.has_changed(locate) || !is_needed {
+            self.engine = None;
         }
+        config.check_not_gone()?;
         match &mut self.engine {
             None if is_needed => self.engine = Some(Engine::new(Saver::new(self.opener.configs()?.main)?)),
             None => {}

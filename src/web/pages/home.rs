@@ -6,7 +6,8 @@ use super::{Main, Scene, address_of, frame};
 use crate::{
     archive::Summary,
     captures::{Total, plugin::Plugin},
-    problem::Severity,
+    daemon::Control,
+    problem::{self, Severity},
     render::words,
     threads::lock,
     web::Failure,
@@ -45,7 +46,12 @@ fn problems(scene: &Scene) -> Markup {
     let viewer = scene.viewer;
     let mut all = viewer.setup_problems();
     all.extend(viewer.follower.standing().failure);
-    all.extend(lock(&viewer.shelf).problems.iter().filter(|it| it.severity > Severity::Notice).cloned());
+    all.extend(Control::new(&viewer.settings.folders.data).state().into_iter().flat_map(|it| it.problems));
+    let shelf = lock(&viewer.shelf);
+    all.extend(
+        shelf.problems.iter().chain(&shelf.refusal).filter(|it| it.severity > Severity::Notice).cloned(),
+    );
+    let all = problem::distinct(all);
     html! {
         @for problem in all.iter().take(MOST_PROBLEMS) { p.banner { (problem) } }
         @if all.len() > MOST_PROBLEMS { p.quiet { code { "opencode-autosave status" } " lists the rest." } }

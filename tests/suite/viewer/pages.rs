@@ -231,3 +231,32 @@ fn a_rule_that_is_added_meanwhile_masks_a_title_that_only_the_archive_has() {
     server.wait_for_text("/", "About [REDACTED").lacks("Bluebird");
     server.wait_for_text("/search?q=plan", "1 conversation with").lacks("Bluebird");
 }
+
+#[test]
+fn nothing_is_saved_by_the_defaults_when_the_config_goes_missing() {
+    let sandbox = Sandbox::new();
+    sandbox.write_config("redact: {exact: [Bluebird]}");
+    let session = sandbox.writer(V2).session("Plans");
+    session.turn("What is it?", "A plan.");
+    let server = Server::start(&sandbox, &[]);
+    sandbox.wait_for_text(&session.id, "A plan.");
+    std::fs::rename(sandbox.config_path(), sandbox.path("aside")).unwrap();
+    server.wait_for_text("/", "is gone");
+    session.turn("And Bluebird?", "Another.");
+    std::fs::rename(sandbox.path("aside"), sandbox.config_path()).unwrap();
+    sandbox.wait_for_text(&session.id, "Another.").lacks("Bluebird");
+}
+
+#[test]
+fn the_list_follows_an_edited_config_and_outlasts_a_broken_one() {
+    let (sandbox, added) = (Sandbox::new(), "added.yaml");
+    write(sandbox.project().join(added), "{}");
+    sandbox.writer(V2).session("About Bluebird").turn("What is it?", "A plan.");
+    let server = Server::start(&sandbox, &["--config", added]);
+    server.wait_for_text("/", "About Bluebird");
+    write(sandbox.project().join(added), "redact: {exact: [Bluebird]}");
+    assert!(server.get("/search?q=Bluebird").lacks("About Bluebird").text().contains("Nothing matches"));
+    write(sandbox.project().join(added), "redcat: {}");
+    let home = server.get("/");
+    assert!(home.text().contains("redcat") && home.text().contains("About [REDACTED"), "{}", home.text());
+}
