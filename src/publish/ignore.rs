@@ -1,4 +1,4 @@
-//! Hiding local copies from git, and so from ripgrep and OpenCode's diffs, without hiding the user's files.
+//! Hiding local copies from git, ripgrep and OpenCode's diffs, without hiding the user's files.
 
 use std::{
     fs,
@@ -21,19 +21,30 @@ pub fn arrange(folder: &Path, commit: bool) -> io::Result<()> {
     // Workers share the file and its temporary name.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
-    let own = folder.join(".gitignore");
-    let existing = own.is_file().then(|| fs::read(&own)).transpose()?;
-    match existing.map(|text| text.starts_with(HEADER.trim_end().as_bytes())) {
-        Some(true) if commit => fs::remove_file(own),
-        Some(true) => Ok(()),
-        None if commit => Ok(()),
-        None if !own.is_symlink() => write_own(folder, &own),
-        _ => arrange_in_repository(folder, commit),
+    let repository = folder.ancestors().find_map(|checkout| Some((checkout, git_folder(checkout)?)));
+    // Outside a repository, ripgrep does not read `.gitignore`.
+    keep_own(folder, ".ignore", !commit && repository.is_none())?;
+    match (keep_own(folder, ".gitignore", !commit)?, repository) {
+        (false, Some((checkout, git))) => arrange_in_repository(folder, checkout, &git, commit),
+        _ => Ok(()),
     }
 }
 
+/// Writes or removes our list of that name. False if the name is taken by one of the user's.
+fn keep_own(folder: &Path, name: &str, is_wanted: bool) -> io::Result<bool> {
+    let own = folder.join(name);
+    let existing = own.is_file().then(|| fs::read(&own)).transpose()?;
+    match existing.map(|text| text.starts_with(HEADER.trim_end().as_bytes())) {
+        Some(true) if !is_wanted => fs::remove_file(own)?,
+        None if is_wanted && !own.is_symlink() => write_own(folder, &own)?,
+        Some(false) => return Ok(false),
+        None | Some(true) => return Ok(!own.is_symlink()),
+    }
+    Ok(true)
+}
+
 fn write_own(folder: &Path, own: &Path) -> io::Result<()> {
-    let text = format!("{HEADER}/.gitignore\n{}{}", patterns("/"), exceptions("/", folder));
+    let text = format!("{HEADER}/.gitignore\n/.ignore\n{}{}", patterns("/"), exceptions("/", folder));
     // Written beside the transcripts, like them, so that a crash leaves nothing that the next pass misses.
     super::write::replace(own, text.as_bytes())
 }
@@ -69,9 +80,7 @@ fn belongs_to_a_transcript(folder: &Path, name: &str) -> bool {
 }
 
 /// The folder's `.gitignore` is the user's, so the repository's private list is used instead.
-fn arrange_in_repository(folder: &Path, commit: bool) -> io::Result<()> {
-    let found = folder.ancestors().find_map(|checkout| Some((checkout, git_folder(checkout)?)));
-    let Some((checkout, git)) = found else { return Ok(()) };
+fn arrange_in_repository(folder: &Path, checkout: &Path, git: &Path, commit: bool) -> io::Result<()> {
     let inside = folder.strip_prefix(checkout).unwrap_or(folder).iter();
     let prefix = inside.fold("/".to_owned(), |path, part| path + &escape(&part.to_string_lossy()) + "/");
     let ours = format!("\n{HEADER}{}", patterns(&prefix));

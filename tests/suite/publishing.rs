@@ -45,7 +45,7 @@ fn a_project_gets_only_what_is_active_after_the_first_run_until_it_asks() {
 
     sync_local(&sandbox);
     let mut local = names_in(&sandbox.local_dir());
-    local.retain(|name| name != ".gitignore");
+    local.retain(|name| !name.ends_with("ignore"));
     assert_eq!(local, names_in(&sandbox.global_dir().join("shop")));
 }
 
@@ -105,6 +105,20 @@ fn git_sees_all_of_the_users_files_and_none_of_ours() {
         sandbox.sync();
         assert!(git(&sandbox, &["status", "--short", "-uall"]).contains("Fix-the-cart.md"));
     }
+}
+
+#[test]
+fn outside_a_repository_ripgrep_gets_a_list_of_its_own() {
+    let (sandbox, session) = with_chat();
+    sync_local(&sandbox);
+    let [for_ripgrep, for_git] = [".ignore", ".gitignore"].map(|name| sandbox.local_dir().join(name));
+    assert_eq!(support::read(&for_ripgrep), support::read(for_git));
+
+    git(&sandbox, &["init", "-q"]);
+    assert_eq!(git(&sandbox, &["status", "--short"]), "");
+    session.turn("More", "Done.");
+    sandbox.sync();
+    assert!(!for_ripgrep.exists());
 }
 
 #[test]

@@ -135,7 +135,9 @@ fn assert_repaired(sandbox: &Sandbox) {
     let expected = undisturbed(sandbox);
     assert_holds(&sandbox.global_dir(), &expected);
     // A conversation from before the first run has no local copy.
-    for (path, text) in contents_under(sandbox.local_dir()).iter().filter(|(path, _)| *path != ".gitignore") {
+    for (path, text) in
+        contents_under(sandbox.local_dir()).iter().filter(|(path, _)| path.extension().is_some())
+    {
         assert_eq!(expected.get(&Path::new("shop").join(path)), Some(text), "{}", path.display());
     }
     let is_hidden = |path: &&std::path::PathBuf| path.file_name().unwrap().as_encoded_bytes()[0] == b'.';
