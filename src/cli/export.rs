@@ -50,10 +50,7 @@ pub fn run(mut args: Args, flags: &Flags) -> Result<Exit> {
     });
     let given = args.out.as_deref().map(|folder| library.settings.folders.expand(folder));
     let folder = given.or_else(|| configured.folder.clone()).unwrap_or_else(|| DEFAULT_FOLDER.into());
-    ensure!(
-        library.archive().count()? > 0,
-        "the archive is empty; `status` shows where OpenCode's data was looked for"
-    );
+    ensure!(library.archive().count()? > 0, reading::EMPTY);
     let request = Request { conversations: choose(&library, &mut args)?, folder, formats };
     let report = export::export(&library, request, &Bar::new("Exporting"))?;
     Exit::done_if(caught_up == Exit::Done && report.problems.is_empty())

@@ -1,38 +1,34 @@
 //! Text as a terminal would have shown it, with nothing left in it that a terminal would obey.
 
-use std::{borrow::Cow, mem, sync::LazyLock};
+use std::{borrow::Cow, sync::LazyLock};
 
 use regex::{Captures, Regex, RegexBuilder};
 
-/// Escape sequences (CSI, OSC, and the short ones), then lone control characters but for `\t`, `\n` and `\r`.
+/// Escape sequences (CSI, OSC, and the short ones), then lone control characters but for a backspace, `\t`, `\n` and `\r`.
 static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r"(?x)
         \x1b \[ [0-?]* [\x20-/]* [@-~]
       | \x1b \] (?u:[^\x07\x1b\n])* (?: \x07 | \x1b\\ )
       | \x1b [\x20-/]* [0-~]
-      | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f]
+      | [\x00-\x07\x0b\x0c\x0e-\x1f\x7f]
       | (?u:[\u{80}-\u{9f}])",
     )
 });
 
 /// What a progress bar sends in place of `\r`.
 static LINE_START: LazyLock<Regex> = LazyLock::new(|| compile(r"\x1b\[[01]?G"));
-/// The NULs of UTF-16 that was read as bytes, or else those that stand between two words.
-static NULS: LazyLock<Regex> = LazyLock::new(|| compile(r"(?<wide>(?:[\t-~]\x00){4,})|\x00+[\t\n\r ]?"));
+static WITH_NUL: LazyLock<Regex> = LazyLock::new(|| compile(r"(?u:.*)\x00(?u:.*)"));
 
 fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is valid")
 }
 
-/// Words that a NUL kept apart stay apart, or a key would not be recognised.
+/// Words that a NUL kept apart stay apart, or a key would not be recognised. In UTF-16 it follows each letter.
 fn without_controls(text: &str) -> String {
-    let spaced = NULS.replace_all(text, |nuls: &Captures| {
-        match nuls[0].ends_with('\0') && nuls.name("wide").is_none() {
-            true => " ".to_owned(),
-            false => nuls[0].to_owned(),
-        }
-    });
+    let is_wide = |line: &str| line.matches('\0').count() * 3 > line.chars().count();
+    let spaced = WITH_NUL
+        .replace_all(text, |line: &Captures| line[0].replace('\0', if is_wide(&line[0]) { "" } else { " " }));
     CONTROLS.replace_all(&spaced, "").into_owned()
 }
 
@@ -41,7 +37,7 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     if is_plain(text) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(without_controls(text).replace("\r\n", "\n").replace('\r', "\n"))
+    Cow::Owned(without_controls(text).replace('\x08', "").replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Like [`plain`], for a program's output: a line that was redrawn after `\r` reads as it was drawn last.
@@ -49,30 +45,32 @@ pub fn into_screen(mut output: String) -> String {
     if is_plain(&output) {
         return output;
     }
-    let stripped = typed_over(&LINE_START.replace_all(&output, "\r"));
+    let stripped = without_controls(&LINE_START.replace_all(&output, "\r"));
     // An output can be giant, so its room is used again.
     output.clear();
     for line in stripped.split('\n') {
-        output.extend([line.rsplit('\r').find(|drawn| !drawn.is_empty()).unwrap_or(""), "\n"]);
+        let drawn = line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()).or(line.split('\r').next());
+        output.extend([&typed_over(drawn.unwrap_or_default()), "\n"]);
     }
     output.pop();
     output
 }
 
 /// What follows backspaces takes the place of what they passed, as in a spinner or a manual's bold letters.
-fn typed_over(output: &str) -> String {
-    let mut pieces = output.split('\x08').map(without_controls);
-    let (mut screen, mut passed) = (pieces.next().unwrap_or_default(), 0);
-    for piece in pieces {
-        passed += 1;
-        if !piece.is_empty() {
-            let line = screen.char_indices().rev().take_while(|(_, it)| !matches!(it, '\n' | '\r'));
-            let cursor =
-                line.take(mem::take(&mut passed)).last().filter(|_| !piece.starts_with(['\n', '\r']));
-            screen.replace_range(cursor.map_or(screen.len(), |(at, _)| at).., &piece);
-        }
+fn typed_over(line: &str) -> Cow<'_, str> {
+    if !line.contains('\x08') {
+        return line.into();
     }
-    screen
+    let (mut cells, mut cursor) = (Vec::new(), 0_usize);
+    for typed in line.chars() {
+        match cells.get_mut(cursor) {
+            _ if typed == '\x08' => {}
+            Some(cell) => *cell = typed,
+            None => cells.push(typed),
+        }
+        cursor = if typed == '\x08' { cursor.saturating_sub(1) } else { cursor + 1 };
+    }
+    cells.into_iter().collect()
 }
 
 /// [`plain`], without copying text that needs nothing.
@@ -103,7 +101,7 @@ mod tests {
     #[test]
     fn output_reads_as_it_did_on_the_terminal() {
         assert_eq!(
-            into_screen("\x1b[32mPASS\x1b[0m cart\n10%\r100%\r\ndone\0\n".into()),
+            into_screen("\x1b[32mPASS\x1b[0m cart\n10%\r100%\r\ndone\x07\n".into()),
             "PASS cart\n100%\ndone\n"
         );
         assert_eq!(into_screen("\x1b]8;;http://a\x07link\x1b]8;;\x1b\\ \x1b(B£5\u{9b}".into()), "link £5");
@@ -116,8 +114,13 @@ mod tests {
     }
 
     #[test]
+    fn what_nothing_was_drawn_over_stays() {
+        assert_eq!(into_screen("all is well\x08\x08\x08\x08W\ndone\x1b[G ".into()), "all is Well\ndone");
+    }
+
+    #[test]
     fn a_nul_parts_words_but_not_the_letters_of_wide_text() {
-        assert_eq!(plain("mysql\0-p\0x\0\0db\0\nsay: w\0i\0d\0e\0!\0"), "mysql -p x db\nsay: wide!");
+        assert_eq!(plain("tar\0x\0z\0f\0backup.tgz\n1: w\0ï\0d\0e\0!\0"), "tar x z f backup.tgz\n1: wïde!");
     }
 
     #[test]

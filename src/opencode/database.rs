@@ -14,12 +14,18 @@ use anyhow::{Context, Result, bail};
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, Row, blob::Blob, types::ValueRef};
 
 use super::{Identity, Layout, Stamp, row};
-use crate::{files, model::terminal, problem::sqlite_code};
+use crate::{
+    files,
+    model::{Time, terminal},
+    problem::sqlite_code,
+};
 
 /// Readers of a WAL database wait only during another's clean-up or recovery.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 /// SQLite's default, and all that a database in WAL mode holds before its first table.
 const PAGE: u64 = 4096;
+/// A file that has been one page for longer is not being created, and may be damaged.
+const CREATION_MILLISECONDS: u64 = 60_000;
 /// More than the two layouts use together.
 const STATEMENTS: usize = 48;
 pub const PART_COLUMNS: [&str; 3] = ["message_id", "session_id", "data"];
@@ -50,8 +56,10 @@ pub fn open_read_only(path: &Path) -> rusqlite::Result<Connection> {
 /// lock of ours would keep it from starting. Its first write comes after it has set one.
 pub fn is_being_created(path: &Path) -> bool {
     let [log, file] = written(path);
+    let is_recent =
+        |nanoseconds: i64| Time::now().0.abs_diff(nanoseconds / 1_000_000) < CREATION_MILLISECONDS;
     // Beside an empty file, a log is that of a database which was deleted.
-    path.is_file() && file.is_none_or(|(size, _)| size == PAGE && log.is_none())
+    path.is_file() && file.is_none_or(|(size, time)| size == PAGE && log.is_none() && is_recent(time))
 }
 
 /// The size and time of a database's log and file, in the order in which a checkpoint cannot hide from both.

@@ -80,7 +80,11 @@ impl Locations {
     pub fn nothing_found(&self) -> Problem {
         let place = self.named.iter().chain(&self.data_folders).next().cloned().unwrap_or_default();
         let what = format!("found none of OpenCode's conversations in {}", place.display());
-        Problem::new(place.display(), what, "Run OpenCode once, or name its database with `db` or `--db`.")
+        let remedy = match self.named.is_empty() {
+            true => "Run OpenCode once, or name its database with `db` or `--db`.",
+            false => "Check that OpenCode uses it, and has run once.",
+        };
+        Problem::new(place.display(), what, remedy)
     }
 
     pub fn open(&self) -> Found {
@@ -139,8 +143,9 @@ pub fn unreadable(store: &Path, error: &anyhow::Error) -> Problem {
     )
 }
 
+/// With one of these deleted, every message would pass for undone.
 fn is_storage(folder: &Path) -> bool {
-    folder.join("session").is_dir()
+    ["session", "message", "part"].iter().all(|kind| folder.join(kind).is_dir())
 }
 
 fn stores_in(data: &Path) -> Vec<PathBuf> {

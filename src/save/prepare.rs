@@ -169,7 +169,9 @@ pub fn unwritable(destination: &Destination, error: &io::Error) -> Problem {
     };
     let remedy = match error.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space there.".to_owned(),
-        _ => format!("Make it a folder that you can write to, or change `{key}`."),
+        _ => format!(
+            "Make it a folder that you can write to, close what holds a file in it, or change `{key}`."
+        ),
     };
     let remedy =
         format!("{remedy} The archive has the conversations, and their files follow at the next pass.");

@@ -73,10 +73,12 @@ pub fn hint(out: &mut impl Write, text: &str) -> io::Result<()> {
     if io::stdout().is_terminal() { writeln!(out, "\n{DIM}{text}{DIM:#}") } else { Ok(()) }
 }
 
+pub const EMPTY: &str = "The archive is empty. `status` shows where OpenCode's data was looked for.";
+
 /// Tells an empty answer from an empty archive.
 pub fn say_nothing_found(library: &Library, nothing: &str) -> Result<()> {
     let said = match library.archive().count()? {
-        0 => "The archive is empty. `status` shows where OpenCode's data was looked for.",
+        0 => EMPTY,
         _ => nothing,
     };
     Ok(writeln!(anstream::stderr(), "{said}")?)

@@ -139,9 +139,11 @@ fn moving_from_files_to_a_database_changes_no_transcript() {
     scratch.back_up(&sandbox.db_path());
     sandbox.sync();
     assert_eq!(sandbox.transcripts(), before);
-    fs::remove_dir_all(sandbox.opencode_data().join("storage")).unwrap();
-    sandbox.sync();
-    assert_eq!(sandbox.transcripts(), before);
+    for folder in ["storage/part", "storage/message", "storage"] {
+        fs::remove_dir_all(sandbox.opencode_data().join(folder)).unwrap();
+        sandbox.sync();
+        assert_eq!(sandbox.transcripts(), before);
+    }
 }
 
 #[test]

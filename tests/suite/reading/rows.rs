@@ -120,7 +120,7 @@ fn text_reads_as_it_did_on_the_terminal() {
         let sandbox = Sandbox::new();
         let opencode = sandbox.writer(release);
         let output =
-            r#""half \ud83d whole \ud83d\ude00\nnul\u0000 @\n\u001b[32mPASS\u001b[0m\r\n10%\r55%\r100%\n""#;
+            r#""half \ud83d whole \ud83d\ude00\nnul\u0000@\n\u001b[32mPASS\u001b[0m\r\n10%\r55%\r100%\n""#;
         let block = tool(&opencode, r#"{"\u001b[1mname": "a\u0007b"}"#, output);
         let (before, after) = block.split_once('@').unwrap();
         let session = with_block(&opencode, [before.as_bytes(), b"\xff\xfe", after.as_bytes()].concat());

@@ -49,6 +49,15 @@ fn a_file_that_is_no_database_stops_no_other() {
 }
 
 #[test]
+fn a_database_that_was_cut_to_one_page_does_not_pass_for_a_new_one() {
+    let sandbox = Sandbox::with_fixture("2.2.5");
+    let file = fs::File::options().write(true).open(sandbox.db_path()).unwrap();
+    file.set_len(4096).unwrap();
+    file.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    sandbox.run(&["sync"]).exits(2).stderr_has("malformed");
+}
+
+#[test]
 fn files_of_storage_that_a_crash_cut_short_cost_only_themselves() {
     let sandbox = Sandbox::with_fixture("1.1.65");
     let storage = sandbox.opencode_data().join("storage");
