@@ -60,6 +60,7 @@ impl<'a> Scanner<'a> {
         self.search(slot, text, 0, &|slot, text, found| {
             if self.rules.builtin {
                 builtin::find(text, (slot.role == Role::Value).then_some(slot.name), found);
+                found.extend(builtin::answer::find(slot.command, text));
             }
             if let Some(known) = self.known {
                 known.find(text, found);

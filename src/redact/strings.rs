@@ -17,6 +17,8 @@ use crate::model::{
 pub struct Slot<'a> {
     pub role: Role,
     pub name: &'a str,
+    /// The command whose output it is, or nothing.
+    pub command: &'a str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +32,7 @@ pub enum Role {
 }
 
 impl Slot<'static> {
-    pub const TEXT: Self = Self { role: Role::Field, name: "text" };
+    pub const TEXT: Self = Self { role: Role::Field, name: "text", command: "" };
 }
 
 /// Is shown a string, and returns what to put in its place, if anything.
@@ -153,7 +155,8 @@ fn body_strings(body: &mut Body, edit: &mut Edit<'_>) {
         Body::Tool(tool) => tool_strings(tool, edit),
         Body::Attachment(attachment) => attachment_strings(attachment, edit),
         Body::Shell(Shell { command, output, exit: _ }) => {
-            fields([("command", command), ("output", output)], edit);
+            fields([("command", command)], edit);
+            output_of(command, output, edit);
         }
         Body::Inserted { label, text } => fields([("label", label), ("text", text)], edit),
         Body::Error { name, message } => fields([("name", name), ("message", message)], edit),
@@ -182,7 +185,9 @@ fn tool_strings(tool: &mut Tool, edit: &mut Edit<'_>) {
         ended_at: _,
     } = tool;
     json("input", input, edit);
-    fields([("tool", name), ("output", output), ("error", error), ("diff", diff)], edit);
+    fields([("tool", name)], edit);
+    output_of(input.get("command").and_then(Value::as_str).unwrap_or_default(), output, edit);
+    fields([("error", error), ("diff", diff)], edit);
     attachments.iter_mut().for_each(|attachment| attachment_strings(attachment, edit));
     object("metadata", metadata, edit);
 }
@@ -197,14 +202,20 @@ fn attachment_strings(Attachment { name, mime, content }: &mut Attachment, edit:
 
 fn fields<const N: usize>(fields: [(&str, &mut String); N], edit: &mut Edit<'_>) {
     for (name, text) in fields {
-        if let Some(edited) = edit(Slot { role: Role::Field, name }, text) {
+        if let Some(edited) = edit(Slot { name, ..Slot::TEXT }, text) {
             *text = edited;
         }
     }
 }
 
+fn output_of(command: &str, output: &mut String, edit: &mut Edit<'_>) {
+    if let Some(edited) = edit(Slot { name: "output", command, ..Slot::TEXT }, output) {
+        *output = edited;
+    }
+}
+
 fn json(name: &str, value: &mut Value, edit: &mut Edit<'_>) {
-    let slot = Slot { role: Role::Value, name };
+    let slot = Slot { role: Role::Value, name, ..Slot::TEXT };
     let edited = match value {
         Value::String(text) => edit(slot, text),
         // A PIN may be written as a number. Other numbers are counts and times, and not worth printing.
@@ -230,7 +241,7 @@ fn object(name: &str, entries: &mut Extra, edit: &mut Edit<'_>) {
     };
     let mut renamed = HashMap::new();
     for (key, value) in entries.iter_mut() {
-        if let Some(edited) = edit(Slot { role: Role::Key, name }, key) {
+        if let Some(edited) = edit(Slot { role: Role::Key, name, ..Slot::TEXT }, key) {
             renamed.insert(key.clone(), edited);
         }
         json(label.as_deref().filter(|_| is_value(key)).unwrap_or(key), value, edit);

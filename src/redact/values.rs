@@ -21,6 +21,8 @@ const UNMISTAKABLE_LENGTH: usize = 12;
 const HEAD: usize = 8;
 /// Longer values are whole private keys and the like, which the rules find by themselves.
 const LONGEST_VALUE: usize = 8192;
+/// The lines of some twenty private keys. A file of thousands must not cost much more than its size.
+const MOST_FOR_KEY_LINES: usize = 1000;
 /// How far from a password the name of its user or database may be.
 const NEARBY: usize = 1024;
 
@@ -53,19 +55,27 @@ impl Values {
         }
         let in_url = utf8_percent_encode(value, RESERVED).to_string();
         let in_json = serde_json::Value::from(value).to_string();
-        let entry =
-            |value: &str, sought| Entry { value: value.to_owned(), sought, source, mask: mask.clone() };
         // As in a Kubernetes secret, with and without the newline that `echo` adds.
         let [encoded, echoed] = ["", "\n"].map(|end| STANDARD.encode([value, end].concat()));
         for spelling in [value, &in_url, &in_json[1..in_json.len() - 1], &encoded, &echoed] {
-            if self.seen.insert(spelling.to_owned()) {
-                self.entries.push(entry(spelling, spelling.len()));
-            }
+            self.spell(spelling, source, mask);
         }
         if value.len() >= 2 * HEAD && value.get(..HEAD).is_some_and(|head| builtin::oddness(head) >= 0.3) {
-            self.entries.push(entry(value, HEAD));
+            self.entries.push(Entry { value: value.to_owned(), sought: HEAD, source, mask: mask.clone() });
         }
-        self.searcher.take();
+    }
+
+    /// Adds one spelling of a value.
+    fn spell(&mut self, value: &str, source: Source, mask: &Mask) {
+        if self.seen.insert(value.to_owned()) {
+            self.entries.push(Entry {
+                value: value.to_owned(),
+                sought: value.len(),
+                source,
+                mask: mask.clone(),
+            });
+            self.searcher.take();
+        }
     }
 
     /// Adds the secrets that only their context gave away, and the lines of private keys.
@@ -77,7 +87,10 @@ impl Values {
         let by_format = found.iter().filter(|finding| finding.source == Source::Format);
         let by_format = finding::merge(text, by_format.cloned().collect());
         for Finding { span, mask, .. } in by_format.iter().filter(|it| it.mask.kind == private_key::KIND) {
-            private_key::lines(&text[span.clone()]).for_each(|line| self.insert(line, source, mask));
+            let room = MOST_FOR_KEY_LINES.saturating_sub(self.entries.len());
+            private_key::lines(&text[span.clone()])
+                .take(room)
+                .for_each(|line| self.spell(line, source, mask));
         }
         for Finding { span, mask, .. } in found.iter().filter(|finding| finding.source == Source::Context) {
             let value = terminal::plain(&text[span.clone()]);

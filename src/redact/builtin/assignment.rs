@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::{
     extent::{JUDGED, past_scheme, value},
+    fields::value_before,
     judge::{self, Form},
-    link::{Link, link, quote, skip_spaces, value_before},
+    link::{Link, link, quote, skip_spaces},
     names::{self, Class, Name},
     nearby, run_end, texture,
     words::{one_of, words},
@@ -34,7 +35,11 @@ pub fn find(text: &str, keyword: Range<usize>, found: &mut Vec<Finding>) -> usiz
     }
     let Some(name) = names::at(text, span, follows) else { return run };
     let before = found.len();
-    found.extend(earlier.and_then(|value| judge_value(text, name.text, name.class, Form::Literal, value)));
+    found.extend(
+        earlier
+            .filter(|_| name.is_variable())
+            .and_then(|value| judge_value(text, name.text, name.class, Form::Literal, value)),
+    );
     let resume = link.map_or(run, |(link, at)| linked(text, &name, link, at, found));
     if found.len() > before {
         return resume;
@@ -54,11 +59,15 @@ fn linked(text: &str, name: &Name<'_>, link: Link, at: usize, found: &mut Vec<Fi
     let Some((value, form)) = value(text, name, link, at) else { return name.span.end };
     if let Some(mut finding) = judge_value(text, name.text, name.class, form, value.clone()) {
         // A mask in place of a number would not be JSON without quotes.
-        let closing = text[name.span.end..at].trim_end().strip_suffix(':').filter(|it| it.ends_with('"'));
-        if let Some(quote) = closing.filter(|_| text[at..value.end].bytes().all(|byte| byte.is_ascii_digit()))
-        {
+        let key = text[name.span.end..at].trim_end().strip_suffix("\":");
+        if let Some(key) = key.filter(|_| text[at..value.end].bytes().all(|byte| byte.is_ascii_digit())) {
+            let quote = key[key.trim_end_matches('\\').len()..].to_owned() + "\"";
             finding.mask.replacement = Some(format!("{quote}{}{quote}", marker(&finding.mask)));
         }
+        // A plan of Terraform shows the old value and the new.
+        let new = text[value.end..].strip_prefix("\" -> \"").and_then(|new| new.split(['"', '\n']).next());
+        let new = new.map(|new| value.end + 6..value.end + 6 + new.len());
+        found.extend(new.and_then(|new| judge_value(text, name.text, name.class, form, new)));
         found.push(finding);
         return value.end;
     }

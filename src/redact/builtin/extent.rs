@@ -148,7 +148,7 @@ fn quoted(text: &[u8], at: usize, quote: usize) -> Range<usize> {
     let mark = &text[at..at + quote];
     let start = match text[at..].starts_with(&mark.repeat(3)) {
         // A line break straight after three quotes is no part of the string.
-        true => run_end(text, at + 3 * quote, |byte| byte == b'\r' || byte == b'\n'),
+        true => past_margin(text, run_end(text, at + 3 * quote, |byte| byte == b'\r' || byte == b'\n')),
         false => at + quote,
     };
     let mut end = start;

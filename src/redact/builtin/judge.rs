@@ -34,7 +34,7 @@ pub enum Form {
 const TECHNICAL_WORDS: Words = Words::new(
     "sha md base utf aes rsa argon pbkdf pkcs bcrypt scrypt oauth ed hs rs es ipv tls \
     http python int uint float bit bits byte bytes char chars character characters digit digits rfc iso ascii \
-    latin win field input v u i x amd arm aarch ms px rem kb mb gb varchar string hash",
+    latin win field input v u i x amd arm aarch ms px rem kb mb gb varchar string hash gcm cbc ctr encoded",
 );
 
 const GRAMMAR: Words =

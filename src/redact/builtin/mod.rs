@@ -3,8 +3,10 @@
 //! Time is linear in the text: a rule either reads a bounded stretch around its keyword, or reports how far
 //! it read and sleeps until there.
 
+pub mod answer;
 mod assignment;
 mod extent;
+mod fields;
 mod judge;
 mod keywords;
 mod link;
@@ -13,6 +15,7 @@ mod nearby;
 mod phrases;
 pub mod private_key;
 mod setting;
+mod spaced;
 mod stand_in;
 mod table;
 mod texture;

@@ -16,11 +16,12 @@ use super::{
 use crate::redact::finding::{Finding, Source};
 
 pub const TABLE: &str = include_str!("phrases.txt");
-const SHORTHAND: [(&str, &str); 4] = [
+const SHORTHAND: [(&str, &str); 5] = [
     ("%word", r#"(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`-][^\s"'`]*))"#),
     ("%string", r#"(?:"([^"\n]+)"|'([^'\n]+)')"#),
-    // A command may go on over several lines.
-    ("%args", r"(?:[^\n|;]|\\\r?\n)*?\s"),
+    // A command may go on over several lines, or be a list of strings.
+    ("%args", r#"(?:[^\n|;&]|&[^\n&]|\\\r?\n)*?(?:\s|, *["'])"#),
+    ("%then", r#"(?: +|["'], *)"#),
     ("%argument", r#"(?:"[^"\n]*"|'[^'\n]*'|[\w.$]+)"#),
 ];
 
@@ -56,7 +57,10 @@ pub fn find(
     found: &mut Vec<Finding>,
 ) -> Option<usize> {
     let (bytes, phrase) = (text.as_bytes(), &PHRASES[index]);
-    if bytes[hit.start].is_ascii_lowercase() && !starts_word(bytes, hit.start) {
+    // `/var/lib/mysql` is no command.
+    let is_folder =
+        ["/lib/", "/etc/", "/log/"].iter().any(|above| bytes[..hit.start].ends_with(above.as_bytes()));
+    if bytes[hit.start].is_ascii_lowercase() && (is_folder || !starts_word(bytes, hit.start)) {
         return None;
     }
     let start = memchr::memrchr(b'\n', &bytes[read..hit.start]).map_or(read, |newline| read + newline + 1);

@@ -41,6 +41,8 @@ pub const LANDMARKS: [(&str, Landmark); 13] = [
 pub const KIND: &str = "private-key";
 /// Lines of a key are 64 to 76 characters long, unless something has wrapped them again.
 const LONG_RUN: usize = 24;
+/// No file name or id in the margin is this long.
+const FULL_LINE: usize = 60;
 /// Room for a file name and a line number between two lines, or for headers before the first.
 const LONGEST_GAP: usize = 240;
 const MOST_HEADER_LINES: usize = 6;
@@ -144,7 +146,7 @@ fn is_piece(text: &str, run: &Range<usize>) -> bool {
 pub fn lines(body: &str) -> impl Iterator<Item = &str> {
     runs(body.as_bytes(), 0)
         .map(|(run, _)| body[run].trim_start_matches('+'))
-        .filter(|line| is_key_line(line))
+        .filter(|line| line.len() >= FULL_LINE && is_key_line(line))
 }
 
 /// The body that follows `from`.
@@ -179,7 +181,9 @@ fn body(text: &str, from: usize) -> Option<Range<usize>> {
             |run: &Range<usize>| run.len() >= 4 && (bytes[run.end - 1] == b'=' || bytes[run.start] == b'=');
         let is_alone = line == 0 && words.len() == 1 || line == spacing && words.len() == margin + 1;
         // A note may follow where the key was cut off.
-        let cut = words.get(margin).filter(|run| line == spacing && is_piece(text, run));
+        let cut = words.get(margin).filter(|run| {
+            line == spacing && is_piece(text, run) && texture::is_mixed_case(&text[(**run).clone()])
+        });
         if let Some(last) = words.last().filter(|run| is_alone || is_padded(run)).or(cut) {
             span.end = last.end;
         }

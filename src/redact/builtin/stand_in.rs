@@ -99,6 +99,13 @@ pub fn is_placeholder(value: &str) -> bool {
         matches!(value.trim_start_matches(['^', '~']).as_bytes(), [b'0'..=b'9', b'.', b'0'..=b'9', b'.', ..]);
     let is_date =
         matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', _, _, b'T', ..]);
+    let is_number = |text: &str| text.parse::<u16>().is_ok();
+    let is_port_map =
+        value.split_once(':').is_some_and(|(outer, inner)| is_number(outer) && is_number(inner));
+    let is_duration = value
+        .strip_suffix('s')
+        .and_then(|it| it.split_once('.'))
+        .is_some_and(|(whole, part)| is_number(whole) && is_number(part));
     let filler = value.bytes().filter(|byte| b"xX*.#0_-?".contains(byte)).count();
     !percent_decode_str(value).decode_utf8_lossy().chars().any(char::is_alphanumeric)
         || filler * 4 > value.len() * 3
@@ -107,6 +114,8 @@ pub fn is_placeholder(value: &str) -> bool {
             .any(|sign| value.contains(sign))
         || is_version
         || is_date
+        || is_port_map
+        || is_duration
         || is_public(value)
         || KEYWORDS.has(value)
         || is_reference(value)

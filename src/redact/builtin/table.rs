@@ -11,7 +11,7 @@ use super::{
 use crate::redact::finding::{Finding, Source};
 
 pub const KEYWORDS: [&str; 5] = ["password", "secret", "token", "_key", "api key"];
-const SEPARATORS: [&str; 4] = ["|", "│", "\t", ","];
+const SEPARATORS: [&str; 5] = ["|", "│", "\t", ",", ";"];
 const LONGEST_HEAD: usize = 400;
 
 /// Looks at the table that a keyword may head. Returns how far it read.
@@ -20,11 +20,11 @@ pub fn find(text: &str, hit: Range<usize>, found: &mut Vec<Finding>) -> Option<u
     let separator = separator_around(bytes, &hit)?;
     let start = run_start(bytes, hit.start, LONGEST_HEAD, |byte| byte != b'\n');
     let mut end = run_end(bytes, hit.end, |byte| byte != b'\n');
-    // Without a rule under it, a line with bars is a row like any other, or an expression.
-    let is_ruled = || text[end..].split('\n').nth(1).is_some_and(is_rule);
+    // Otherwise a line with bars is a row like any other, or an expression.
+    let is_head = || !text[start..end].contains(' ') || text[end..].split('\n').nth(1).is_some_and(is_rule);
     if end - start >= LONGEST_HEAD
-        || matches!(separator, "|" | "│") && !is_ruled()
-        || text[start..end].contains(['=', ';', '{', '('])
+        || matches!(separator, "|" | "│" | ";") && !is_head()
+        || text[start..end].contains(|sign| "=;{(".contains(sign) && !separator.contains(sign))
     {
         return Some(end);
     }
@@ -61,7 +61,7 @@ fn separator_around(text: &[u8], hit: &Range<usize>) -> Option<&'static str> {
             let before = &text[..run_start(text, hit.start, 32, is_in_cell)];
             separators.find(|separator| before.ends_with(separator.as_bytes()))
         }
-        [b',', b' ' | b'\n' | b'\r', ..] => None,
+        [b',' | b';', b' ' | b'\n' | b'\r', ..] => None,
         _ => separators.find(|separator| after.starts_with(separator.as_bytes())),
     }
 }

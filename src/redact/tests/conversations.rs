@@ -211,3 +211,26 @@ proptest! {
         prop_assert!(again.redactions() >= once.redactions());
     }
 }
+
+#[test]
+fn an_output_is_masked_by_the_name_that_its_command_asked_for() {
+    let output_of = |command: &str, output: &str| {
+        let tool = Tool { input: json!({"command": command}), output: output.into(), ..Tool::default() };
+        let saved = save(&redactor("{}"), &conversation([Body::Tool(tool.into())]), &Known::default(), None);
+        let Body::Tool(tool) = &saved.messages[0].blocks[0].body else { unreachable!() };
+        tool.output.clone()
+    };
+    for command in [
+        "echo \"$DB_PASSWORD\"",
+        "docker exec db printenv POSTGRES_PASSWORD",
+        "cat /run/secrets/db_password",
+        "terraform output -raw db_password",
+        "kubectl get secret db -o jsonpath='{.data.password}' | base64 -d",
+    ] {
+        assert_eq!(output_of(command, "hunter2x9\n"), "[REDACTED:password]\n", "{command}");
+        assert_eq!(output_of(command, "unset\n"), "unset\n", "{command}");
+    }
+    for command in ["git log -S password --format=%h", "echo $DB_USER", "cat password_hash"] {
+        assert_eq!(output_of(command, "hunter2x9\n"), "hunter2x9\n", "{command}");
+    }
+}

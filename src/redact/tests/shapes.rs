@@ -115,6 +115,20 @@ fn the_rest_of_a_list_or_of_a_split_key_is_masked_too() {
 }
 
 #[test]
+fn a_masked_number_gets_quotes_and_nothing_else() {
+    let fields = format!(r#"{{"name":"DB_PASSWORD","note":"{}","value":482913}}"#, github_token());
+    assert_eq!(without_kinds(&redact(&fields)), r#"{"name":"DB_PASSWORD","note":"@@","value":"@@"}"#);
+}
+
+#[test]
+fn a_plan_gives_away_both_the_old_value_and_the_new() {
+    assert_eq!(
+        without_kinds(&redact(r#"~ password = "Kaffee_2023" -> "hunter2x9""#)),
+        r#"~ password = "@@" -> "@@""#
+    );
+}
+
+#[test]
 fn a_short_key_needs_no_quotes() {
     for case in ["api_key: @@", "curl -H \"X-Api-Key: @@\"", "app --token @@"] {
         assert_eq!(without_kinds(&redact(&case.replace("@@", &secret("q7Zx%a{8}")))), case);
