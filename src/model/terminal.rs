@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::{Captures, Regex, RegexBuilder};
 
-/// Escape sequences (CSI, OSC, and the short ones), then lone control characters but for a backspace, `\t`, `\n` and `\r`.
+/// Escape sequences (CSI, OSC, and the short ones), then the control characters that move no cursor.
 static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r"(?x)
@@ -37,7 +37,9 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     if is_plain(text) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(without_controls(text).replace('\x08', "").replace("\r\n", "\n").replace('\r', "\n"))
+    let mut stripped = without_controls(text);
+    stripped.retain(|character| character != '\x08');
+    Cow::Owned(stripped.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Like [`plain`], for a program's output: a line that was redrawn after `\r` reads as it was drawn last.
@@ -63,12 +65,12 @@ fn typed_over(line: &str) -> Cow<'_, str> {
     }
     let (mut cells, mut cursor) = (Vec::new(), 0_usize);
     for typed in line.chars() {
-        match cells.get_mut(cursor) {
-            _ if typed == '\x08' => {}
-            Some(cell) => *cell = typed,
-            None => cells.push(typed),
+        if typed == '\x08' {
+            cursor = cursor.saturating_sub(1);
+        } else {
+            cells.splice(cursor..cells.len().min(cursor + 1), [typed]);
+            cursor += 1;
         }
-        cursor = if typed == '\x08' { cursor.saturating_sub(1) } else { cursor + 1 };
     }
     cells.into_iter().collect()
 }

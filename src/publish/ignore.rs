@@ -33,14 +33,14 @@ pub fn arrange(folder: &Path, commit: bool) -> io::Result<()> {
 /// Writes or removes our list of that name. False if the name is taken by one of the user's.
 fn keep_own(folder: &Path, name: &str, is_wanted: bool) -> io::Result<bool> {
     let own = folder.join(name);
-    let existing = own.is_file().then(|| fs::read(&own)).transpose()?;
-    match existing.map(|text| text.starts_with(HEADER.trim_end().as_bytes())) {
-        Some(true) if !is_wanted => fs::remove_file(own)?,
-        None if is_wanted && !own.is_symlink() => write_own(folder, &own)?,
-        Some(false) => return Ok(false),
-        None | Some(true) => return Ok(!own.is_symlink()),
+    let is_ours = own.is_file() && fs::read(&own)?.starts_with(HEADER.trim_end().as_bytes());
+    let is_free = own.symlink_metadata().is_err();
+    if is_ours && !is_wanted {
+        fs::remove_file(own)?;
+    } else if is_free && is_wanted {
+        write_own(folder, &own)?;
     }
-    Ok(true)
+    Ok(is_ours || is_free)
 }
 
 fn write_own(folder: &Path, own: &Path) -> io::Result<()> {

@@ -23,7 +23,7 @@ static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn find(command: &str, output: &str) -> Option<Finding> {
     let word = output.trim_end();
-    if command.is_empty() || word.len() > JUDGED || word.contains(char::is_whitespace) {
+    if command.is_empty() || !(1..=JUDGED).contains(&word.len()) || word.contains(char::is_whitespace) {
         return None;
     }
     QUESTION.captures_iter(command.as_bytes()).find_map(|asked| {

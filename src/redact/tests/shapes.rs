@@ -283,7 +283,7 @@ fn json_is_masked_by_key_and_in_keys_but_not_in_signatures() {
 pub fn fragments() -> impl Strategy<Value = String> {
     let fixed = "password|PASSWORD|token|api_key|--secret|Cookie|Authorization|Bearer |=|: |:| is | |\n|\"|'|\\|\\n|,|;|&|\
         (|)|<|>|{|}|://|@|/|é|密|：|\x1b[0m|\x1b|hunter2x9|value|mysql -p|curl -u a:|ghp_|eyJ|:AA|-----BEGIN PRIVATE KEY-----|\
-        -----END PRIVATE KEY-----|LS0tLS1CRUdJTi|IBAAKCA|[REDACTED:token]";
+        -----END PRIVATE KEY-----|LS0tLS1CRUdJTi|IBAAKCA|- |&a|\"\"\"|name|482913|[REDACTED:token]";
     let piece = prop_oneof![
         9 => prop::sample::select(fixed.split('|').collect::<Vec<_>>()).prop_map(str::to_owned),
         1 => any::<u64>().prop_map(|seed| generate("%a{36}", &mut fastrand::Rng::with_seed(seed))),
