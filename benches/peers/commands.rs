@@ -67,12 +67,10 @@ fn column(table: &mut Table, home: &Sandbox, database: &Database, id: &str) {
     let daemon = tools::watch(home);
     put(table, "status", measure::repeatedly(command("status")));
     drop(daemon);
-    if database.is_ordinary() {
-        let export = measure::once(&command("export"));
-        let row = put(table, "export", export);
-        database.hold_to(milliseconds(20_000), export.wall, row);
-        database.hold_to(megabytes(300), export.peak, row);
-    }
+    let export = measure::once(&command("export"));
+    let row = put(table, "export", export);
+    database.hold_to(milliseconds(20_000), export.wall, row);
+    database.hold_to(megabytes(300), export.peak, row);
     for line in SLOW {
         put(table, line, measure::once(&command(line)));
     }

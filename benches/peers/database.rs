@@ -101,7 +101,7 @@ impl Database {
     }
 
     /// No larger than that, give or take the subagents of a last conversation.
-    pub fn is_ordinary(&self) -> bool {
+    fn is_ordinary(&self) -> bool {
         self.conversations <= ORDINARY + ORDINARY / 20
     }
 

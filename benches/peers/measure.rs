@@ -1,6 +1,7 @@
 //! What a command or a running process costs, as Linux counts it.
 
 use std::{
+    ffi::OsString,
     fs, io,
     path::Path,
     process::{Command, Stdio},
@@ -96,6 +97,13 @@ pub fn size_of_folder(folder: &Path) -> u64 {
 /// Writes out what setting up has left in memory, so that the program measured next does not wait for it.
 pub fn flush(folder: &Path) {
     run(Command::new("sync").arg("--file-system").arg(folder)).success();
+}
+
+/// Drops a file from the system's cache.
+pub fn evict(file: &Path) {
+    let mut input = OsString::from("if=");
+    input.push(file);
+    run(Command::new("dd").arg(input).args(["iflag=nocache", "count=0"])).success();
 }
 
 #[derive(Clone, Copy)]

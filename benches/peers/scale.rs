@@ -53,12 +53,16 @@ pub fn events(options: &Options) {
 }
 
 /// The median of three, or one alone if it is slow.
-pub fn first_archive(tool: &Tool, home: &Sandbox) -> Cost {
-    let mut runs = vec![measure::once(&tool.sync(home))];
+pub fn first_archive(tool: &Tool, home: &Sandbox, prepare: impl Fn()) -> Cost {
+    let once = || {
+        prepare();
+        measure::once(&tool.sync(home))
+    };
+    let mut runs = vec![once()];
     while runs.len() < 3 && runs[0].wall < Duration::from_secs(8) {
         tool.erase_store(home);
         measure::flush(home.home());
-        runs.push(measure::once(&tool.sync(home)));
+        runs.push(once());
     }
     measure::flush(home.home());
     runs.sort_unstable_by_key(|run| run.wall);
@@ -68,9 +72,10 @@ pub fn first_archive(tool: &Tool, home: &Sandbox) -> Cost {
 /// Returns the first archive's time for each 100 MB of history, which the next column is held to.
 fn column(table: &mut Table, home: &Sandbox, database: &Database, pace_before: Option<Duration>) -> Duration {
     table.put("Database", Bytes(home.db_path().metadata().unwrap().len()));
-    let first = first_archive(&Tool::Ours, home);
+    // A small database would stay in the cache where a large one may not, so every size starts outside it.
+    let first = first_archive(&Tool::Ours, home, || measure::evict(&home.db_path()));
     let pace = first.wall.mul_f64(1e8 / database.size.0 as f64);
-    table.put("First archive", first.wall).write(format!(" ({} CPU)", first.cpu.show()));
+    table.put("First archive, from a cold cache", first.wall).write(format!(" ({} CPU)", first.cpu.show()));
     let is_steady = pace_before.is_none_or(|before| pace <= before.mul_f64(1.2));
     table.put("First archive, per 100 MB of history", pace).check("≤ 1.2 × the column before", is_steady);
     table.put_within("First archive, peak memory", first.peak, PEAK_TARGET);

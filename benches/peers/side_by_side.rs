@@ -74,7 +74,7 @@ fn compare(table: &mut Table, ours: &Compared, theirs: &Compared) {
 fn column(table: &mut Table, tool: &Tool, home: &Sandbox, database: &Database, is_live: bool) -> Compared {
     table.column(tool.name());
     let is_ours = matches!(tool, Tool::Ours);
-    let first = first_archive(tool, home);
+    let first = first_archive(tool, home, || ());
     table.put(FIRST_ARCHIVE, first.wall);
     table.put("First archive, CPU", first.cpu);
     table.put_within("First archive, peak memory", first.peak, is_ours.then_some(megabytes(80)));
