@@ -42,6 +42,7 @@ pub struct Library {
     _opener: Opener,
 }
 
+#[derive(Clone)]
 pub struct Configs {
     /// Governs the archive. A temporary one publishes nothing.
     pub main: Settings,
@@ -78,7 +79,10 @@ impl Opener {
     }
 
     pub fn open(&self) -> Result<Library> {
-        let configs = self.configs()?;
+        self.open_with(self.configs()?)
+    }
+
+    pub fn open_with(&self, configs: Configs) -> Result<Library> {
         let (is_temporary, Configs { main, shown }) = (configs.is_temporary(), configs);
         let veil = Veil::new(&main, &shown.redact);
         Ok(Library { settings: shown, saver: Saver::new(main)?, is_temporary, veil, _opener: self.clone() })

@@ -4,7 +4,9 @@ use std::{ops::Range, sync::LazyLock};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use memchr::{memchr, memmem::Finder};
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
+
+use super::builtin::compile;
 
 /// A text as it reads, which knows where each part of it was written.
 #[derive(Default)]
@@ -24,9 +26,7 @@ struct Cut {
 impl Reading {
     /// Without colour codes, which `grep --color` puts in the middle of a key. `None` if it has none.
     pub fn uncoloured(written: &str) -> Option<Self> {
-        static CODE: LazyLock<Regex> = LazyLock::new(|| {
-            RegexBuilder::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)").unicode(false).build().expect("it is valid")
-        });
+        static CODE: LazyLock<Regex> = LazyLock::new(|| compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)"));
         memchr(0x1b, written.as_bytes())?;
         Some(Self::of(written, CODE.find_iter(written.as_bytes()).map(|code| (code.range(), None))))
     }
@@ -34,10 +34,7 @@ impl Reading {
     /// Without the `file:12:` or `file-13-` that `grep -n` puts before each line, and so between a name and
     /// a value on the next. `None` unless it has several lines, and one of the first three has that.
     pub fn without_file_names(written: &str) -> Option<Self> {
-        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r"(?m)^[^\s:]*[./][^\s:]*?(?::\d+:|-\d+-)";
-            RegexBuilder::new(pattern).unicode(false).build().expect("it is valid")
-        });
+        static PLACE: LazyLock<Regex> = LazyLock::new(|| compile(r"(?m)^[^\s:]*[./][^\s:]*?(?::\d+:|-\d+-)"));
         let bytes = written.as_bytes();
         let head = bytes[..memchr(b'\n', bytes).map(|_| bytes.len().min(1000))?].split(|&byte| byte == b'\n');
         let mut first_words = head.take(3).filter_map(|line| line.split(u8::is_ascii_whitespace).next());

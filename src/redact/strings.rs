@@ -202,15 +202,17 @@ fn attachment_strings(Attachment { name, mime, content }: &mut Attachment, edit:
 
 fn fields<const N: usize>(fields: [(&str, &mut String); N], edit: &mut Edit<'_>) {
     for (name, text) in fields {
-        if let Some(edited) = edit(Slot { name, ..Slot::TEXT }, text) {
-            *text = edited;
-        }
+        string(Slot { name, ..Slot::TEXT }, text, edit);
     }
 }
 
 fn output_of(command: &str, output: &mut String, edit: &mut Edit<'_>) {
-    if let Some(edited) = edit(Slot { name: "output", command, ..Slot::TEXT }, output) {
-        *output = edited;
+    string(Slot { name: "output", command, ..Slot::TEXT }, output, edit);
+}
+
+fn string(slot: Slot<'_>, text: &mut String, edit: &mut Edit<'_>) {
+    if let Some(edited) = edit(slot, text) {
+        *text = edited;
     }
 }
 

@@ -107,13 +107,13 @@ impl Shelf {
         Ok(strays.chain(&self.saved).map(|(id, entry)| (id.clone(), entry.clone())).collect())
     }
 
-    fn refresh(&mut self, Configs { main, shown }: &Configs) -> Result<()> {
-        let archive = &self.archive;
+    fn refresh(&mut self, configs: &Configs) -> Result<()> {
+        let (archive, Configs { main, shown }) = (&self.archive, configs);
         let version = Some((archive.version()?, main.redact.clone(), shown.redact.clone()));
         if version == self.version {
             return Ok(());
         }
-        let library = self.opener.open()?;
+        let library = self.opener.open_with(configs.clone())?;
         let conversations = library.conversations()?;
         let subagents = library.subagents(&conversations)?.into_iter();
         let subagents = subagents.map(|(conversation, session)| entry(session, Some(conversation), None));

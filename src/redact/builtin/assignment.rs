@@ -64,9 +64,7 @@ fn linked(text: &str, name: &Name<'_>, link: Link, at: usize, found: &mut Vec<Fi
             let quote = key[key.trim_end_matches('\\').len()..].to_owned() + "\"";
             finding.mask.replacement = Some(format!("{quote}{}{quote}", marker(&finding.mask)));
         }
-        // A plan of Terraform shows the old value and the new.
-        let new = text[value.end..].strip_prefix("\" -> \"").and_then(|new| new.split(['"', '\n']).next());
-        let new = new.map(|new| value.end + 6..value.end + 6 + new.len());
+        let new = nearby::planned_value(text, value.end);
         found.extend(new.and_then(|new| judge_value(text, name.text, name.class, form, new)));
         found.push(finding);
         return value.end;

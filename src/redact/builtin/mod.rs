@@ -167,7 +167,7 @@ fn run_start(text: &[u8], end: usize, longest: usize, test: impl Fn(u8) -> bool)
 }
 
 /// Compiles one of our own patterns. Without Unicode classes that takes a thirtieth of the time.
-fn compile(pattern: &str) -> regex::bytes::Regex {
+pub fn compile(pattern: &str) -> regex::bytes::Regex {
     regex::bytes::RegexBuilder::new(pattern).unicode(false).build().expect("a test compiles every pattern")
 }
 

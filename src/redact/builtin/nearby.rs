@@ -74,6 +74,13 @@ pub fn secret_after_id(text: &str, id_end: usize) -> Option<Range<usize>> {
     key_after(text, id_end).filter(|key| key.len() >= 30 && is_next(key) && stands_alone(text, key))
 }
 
+/// A plan of Terraform shows the new value after the old one.
+pub fn planned_value(text: &str, old_end: usize) -> Option<Range<usize>> {
+    let rest = text[old_end..].strip_prefix("\" -> \"")?;
+    let start = text.len() - rest.len();
+    Some(start..start + rest.find(['"', '\n']).unwrap_or(rest.len()))
+}
+
 /// What follows the keys that were found: the rest of a list, or of a key that is split over strings or lines.
 pub fn sequels(text: &str, found: &[Finding]) -> Vec<Finding> {
     let (mut sequels, mut read) = (Vec::new(), 0);
